@@ -1,0 +1,1 @@
+"""Find the same object, cover, painting or place among millions of images."""

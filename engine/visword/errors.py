@@ -1,0 +1,58 @@
+"""Every error that visword raises on purpose."""
+
+import importlib
+from types import ModuleType
+
+from visword_storage.errors import (
+    IndexBusyError,
+    IndexDamagedError,
+    IndexFileError,
+    OptionError,
+    UnknownKeyError,
+    ViswordError,
+)
+
+__all__ = [
+    "ImageError",
+    "IndexBusyError",
+    "IndexDamagedError",
+    "IndexFileError",
+    "ManifestError",
+    "MissingExtraError",
+    "NoFeaturesError",
+    "OptionError",
+    "UnknownKeyError",
+    "ViswordError",
+    "VocabularyError",
+    "require",
+]
+
+
+class ImageError(ViswordError):
+    """An image cannot be read, decoded or used."""
+
+
+class NoFeaturesError(ImageError):
+    """The image decodes, but has no texture to describe."""
+
+
+class ManifestError(ViswordError):
+    """A manifest or a list of paths cannot be read without guessing."""
+
+
+class VocabularyError(ViswordError):
+    """A vocabulary cannot be trained, loaded, saved or used with these features."""
+
+
+class MissingExtraError(ViswordError, ImportError):
+    """The feature needs an optional dependency that is not installed."""
+
+
+def require(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say how to install the extra that holds it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f'this needs {module}: in a clone of visword, run pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,31 @@
+"""Progress of long jobs, drawn on standard error."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int], None]
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None, show: bool | None) -> Iterator[Advance]:
+    """Yield a function that counts finished steps. `show=None` draws only for a person."""
+    if show is None:
+        show = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    if not show:
+        yield lambda steps: None
+        return
+
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TextColumn("{task.fields[rate]:,.1f}/s"),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(label, total=total, rate=0.0)
+        yield lambda steps: bar.update(task, advance=steps, rate=bar.tasks[0].speed or 0.0)

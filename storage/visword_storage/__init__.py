@@ -1,0 +1,1 @@
+"""The index file: SQLite tables of images and postings. Arrays in, arrays out."""
