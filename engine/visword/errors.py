@@ -21,6 +21,7 @@ __all__ = [
     "MissingExtraError",
     "NoFeaturesError",
     "OptionError",
+    "OutputError",
     "UnknownKeyError",
     "ViswordError",
     "VocabularyError",
@@ -40,8 +41,12 @@ class ManifestError(ViswordError):
     """A manifest or a list of paths cannot be read without guessing."""
 
 
+class OutputError(ViswordError):
+    """A result file is in the way, or cannot be written."""
+
+
 class VocabularyError(ViswordError):
-    """A vocabulary cannot be trained, loaded, saved or used with these features."""
+    """A vocabulary cannot be trained or loaded."""
 
 
 class MissingExtraError(ViswordError, ImportError):

@@ -1,0 +1,1 @@
+"""Descriptors to visual words and signatures."""

@@ -1,0 +1,53 @@
+"""The features of many images, extracted on all cores."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+import PIL.Image
+
+from visword.errors import ImageError
+from visword.features.extract import Image, extract_with
+from visword.features.model import Features
+from visword.features.settings import Extraction
+from visword.features.workers import in_workers
+from visword.images.files import ImageFile, Skipped, find_files, read_file
+
+Source: TypeAlias = Image | ImageFile | Skipped
+Images: TypeAlias = Source | Iterable[Source]
+
+
+def each_image(images: Images) -> Iterator[Source]:
+    """One image or many as a stream of single ones, with folders walked."""
+    single = isinstance(images, str | os.PathLike | bytes | PIL.Image.Image | Features)
+    if single or isinstance(images, ImageFile | Skipped) or _is_one_array(images):
+        images = [images]  # type: ignore[list-item]
+    for image in images:  # type: ignore[union-attr]
+        if isinstance(image, str | os.PathLike):
+            yield from find_files(image)
+        else:
+            yield image
+
+
+def _is_one_array(images: Images) -> bool:
+    return isinstance(images, np.ndarray) and (
+        images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)
+    )
+
+
+def extract_many(
+    settings: Extraction, images: Iterable[Source]
+) -> Iterator[tuple[Source, Features | ImageError]]:
+    """Yield each image, in order, with its features or the reason that it has none."""
+    work = functools.partial(_extract_source, settings)
+    return in_workers(work, images, light=lambda image: isinstance(image, Features | Skipped))
+
+
+def _extract_source(settings: Extraction, source: Source) -> Features:
+    if isinstance(source, Skipped):
+        raise ImageError(source.reason)
+    return extract_with(
+        settings, read_file(source.source) if isinstance(source, ImageFile) else source
+    )

@@ -1,0 +1,77 @@
+"""The process's one thread pool, for kernels and libraries that release the GIL."""
+
+import functools
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@functools.cache
+def cores() -> int:
+    """The cores that this process may use, after affinity and container quotas."""
+    from loky import cpu_count
+
+    return cpu_count()
+
+
+@functools.cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(cores(), thread_name_prefix="visword")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+
+
+def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`[work(item) for item in items]` on all cores.
+
+    The caller works too and waits only for threads that have started, so calls may nest, and a
+    busy pool makes them serial rather than slow.
+    """
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        while True:
+            try:
+                position, item = waiting.popleft()
+            except IndexError:
+                return
+            results[position] = work(item)
+
+    helpers = [_pool().submit(drain) for _ in range(min(cores(), len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        waiting.clear()
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[position] for position in range(len(items))]
+
+
+def shares(count: int, least: int) -> list[slice]:
+    """Split `range(count)` evenly over the cores, into slices of at least `least` items."""
+    pieces = max(1, min(cores(), count // least))
+    return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
+
+
+def streamed(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """`map(work, items)` on all cores, reading only a few items ahead of the consumer."""
+    running: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            running.append(_pool().submit(work, item))
+            while running and (running[0].done() or len(running) > 2 * cores()):
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()

@@ -1,0 +1,92 @@
+"""Two-level nearest-word search over uint8 centroids."""
+
+import functools
+from dataclasses import dataclass
+
+import numpy as np
+
+from visword.threads import parallel, shares
+from visword.vocabulary.kernels import FAR, group, nearest_in_cells
+
+PROBED_CELLS = 6
+POINTS_AT_ONCE = 16_384  # keeps a piece's points in the processor's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The map from descriptor space to the 0..255 lattice that centroids are stored on."""
+
+    offset: np.ndarray  # (d,) float32
+    scale: float
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Grid":
+        low = points.min(axis=0)
+        return cls(low, float(np.float32(255 / (float((points - low).max()) or 1))))
+
+    def points(self, values: np.ndarray) -> np.ndarray:
+        """int16 coordinates. They may overhang the lattice, as far as int32 sums allow."""
+        scaled = values - self.offset
+        scaled *= np.float32(self.scale)
+        return np.rint(np.clip(scaled, -256, 511, out=scaled), out=scaled).astype(np.int16)
+
+    def values(self, points: np.ndarray) -> np.ndarray:
+        return points / np.float32(self.scale) + self.offset
+
+
+def to_lattice(points: np.ndarray) -> np.ndarray:
+    return np.rint(np.clip(points, 0, 255)).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantizer:
+    """The words of cell c are `centroids[starts[c] : starts[c + 1]]`, and no cell is empty."""
+
+    cells: np.ndarray  # (cells, d) uint8
+    starts: np.ndarray  # (cells + 1,) int64
+    centroids: np.ndarray  # (words, d) uint8
+
+    @classmethod
+    def flat(cls, centroids: np.ndarray) -> "Quantizer":
+        """One cell, so that the search is exact."""
+        return cls(centroids[:1], np.array([0, len(centroids)]), centroids)
+
+    def nearest(self, points: np.ndarray, count: int = 1) -> np.ndarray:
+        """The `count` nearest words of each int16 point, nearest first: (n, count) int32.
+
+        -1 fills in where the probed cells hold fewer words.
+        """
+        pieces = shares(len(points), 128)
+        if len(points) > 2 * POINTS_AT_ONCE:
+            firsts = range(0, len(points), POINTS_AT_ONCE)
+            pieces = [slice(first, first + POINTS_AT_ONCE) for first in firsts]
+        return np.concatenate(parallel(lambda piece: self._search(points[piece], count)[0], pieces))
+
+    def _search(self, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        probes = min(PROBED_CELLS, len(self.cells))
+        if len(self.cells) == 1:
+            probed = np.zeros(len(points), np.int32)
+        else:
+            probed = self._coarse._search(points, probes)[0].ravel()
+        order, starts = group(probed, len(self.cells))
+        distances = np.full((len(points), count), FAR, np.int32)
+        found = np.full((len(points), count), -1, np.int32)
+        nearest_in_cells(
+            points,
+            order // probes,
+            starts,
+            self.centroids,
+            self._half_norms,
+            self.starts,
+            distances,
+            found,
+        )
+        return found, distances
+
+    @functools.cached_property
+    def _coarse(self) -> "Quantizer":
+        return Quantizer.flat(self.cells)
+
+    @functools.cached_property
+    def _half_norms(self) -> np.ndarray:
+        return np.einsum("ij,ij->i", self.centroids, self.centroids, dtype=np.int32) // 2

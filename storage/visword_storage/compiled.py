@@ -1,0 +1,58 @@
+"""How every numba kernel is compiled, and the machine operations that numba lacks.
+
+Kernels check no bounds. numba's cache notices edits only in a kernel's own file, so a kernel
+calls compiled code from its own file and from this one alone.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile on first call, without the GIL, and keep the machine code on disk if possible."""
+    try:
+        return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return numba.njit(function, nogil=True, error_model="numpy")
+
+
+def inlined(function: Callable[..., Any]) -> Any:
+    """A part of a kernel, compiled into its callers."""
+    return numba.njit(function, inline="always", error_model="numpy")
+
+
+@intrinsic
+def popcount(context: Any, bits: Any) -> Any:
+    """The number of set bits of a uint64, as an int64."""
+    return types.int64(types.uint64), lambda context, builder, _, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def pointer(context: Any, address: Any) -> Any:
+    """An int64 address as a pointer for `numba.carray`."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(types.int64), build
+
+
+@intrinsic
+def prefetch(context: Any, address: Any) -> Any:
+    """Start loading the cache line at an int64 address. Any address is safe."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        byte_pointer, int32 = context.get_value_type(types.voidptr), ir.IntType(32)
+        shape = ir.FunctionType(ir.VoidType(), [byte_pointer, int32, int32, int32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [byte_pointer], shape)
+        for_reading, all_levels, as_data = int32(0), int32(3), int32(1)
+        line = builder.inttoptr(args[0], byte_pointer)
+        builder.call(function, [line, for_reading, all_levels, as_data])
+        return context.get_dummy_value()
+
+    return types.void(types.int64), build
