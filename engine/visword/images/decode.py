@@ -1,0 +1,115 @@
+"""Pixels as a viewer shows them, cropped and resized with as little decoding as will do."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import ExifTags, Image
+
+from visword.errors import OptionError
+from visword.images.opening import MAX_PIXELS, ImageInput, opened
+from visword.images.tones import Box, flatten
+
+__all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "decode"]
+
+Region = tuple[float, float, float, float]
+"""x, y, width and height, in pixels of the full-size picture as a viewer shows it."""
+
+# EXIF orientation: whether a viewer swaps the stored axes, and then reverses x, and y.
+_TURNS = {
+    2: (False, True, False),
+    3: (False, True, True),
+    4: (False, False, True),
+    5: (True, False, False),
+    6: (True, True, False),
+    7: (True, True, True),
+    8: (True, False, True),
+}
+_UPRIGHT = (False, False, False)
+
+
+@dataclass(frozen=True)
+class Picture:
+    pixels: np.ndarray  # uint8, (h, w) grey or (h, w, 3) RGB
+    size: tuple[int, int]  # width and height of the full picture
+    region: Region  # the part of the full picture that `pixels` shows, in whole pixels
+
+
+def decode(
+    image: ImageInput,
+    *,
+    area: int | None = None,
+    enlarge: float = 1.0,
+    region: Region | None = None,
+    colour: bool = False,
+) -> Picture:
+    """Crop to `region`, then resize to about `area` pixels, enlarging at most `enlarge` times.
+
+    A str is a local path, never a URL. Raises ImageError, or OptionError for a bad region.
+    """
+    if area is not None and not (area >= 1 and enlarge >= 1):
+        raise OptionError(f"area and enlarge must be at least 1, not {area} and {enlarge}")
+    mode = "RGB" if colour else "L"
+    with opened(image) as stored:
+        swap, reverse_x, reverse_y = _turn(stored)
+        width, height = stored.size[::-1] if swap else stored.size
+        left, top, right, bottom = _whole_pixels(region, width, height)
+        shown = (float(left), float(top), float(right - left), float(bottom - top))
+        if reverse_x:
+            left, right = width - right, width - left
+        if reverse_y:
+            top, bottom = height - bottom, height - top
+        box = (top, left, bottom, right) if swap else (left, top, right, bottom)
+        scale = 1.0 if area is None else min(enlarge, math.sqrt(area / (shown[2] * shown[3])))
+        pixels = np.asarray(_resized(stored, box, scale, mode))
+    if swap:
+        pixels = pixels.swapaxes(0, 1)
+    pixels = pixels[:: -1 if reverse_y else 1, :: -1 if reverse_x else 1]
+    return Picture(pixels.copy(), (width, height), shown)
+
+
+def _turn(image: Image.Image) -> tuple[bool, bool, bool]:
+    if image.format == "TIFF":  # Pillow turns these as it loads them
+        return _UPRIGHT
+    if image.format == "PNG":  # EXIF may follow the pixels, whose errors must not be hidden below
+        image.load()
+    try:
+        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), _UPRIGHT)
+    except Exception:  # viewers show a picture whose EXIF is damaged
+        return _UPRIGHT
+
+
+def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
+    if region is None:
+        return 0, 0, width, height
+    try:
+        x, y, w, h = np.asarray(region, float).reshape(4).tolist()
+    except (TypeError, ValueError):
+        raise OptionError(
+            f"a region is four numbers (x, y, width, height), not {region!r}"
+        ) from None
+    named = f"the region ({x:g}, {y:g}, {w:g}, {h:g})"
+    if not (w >= 1 and h >= 1):
+        raise OptionError(f"{named} must be at least one pixel wide and high")
+    if not (x > -1 and y > -1 and x + w < width + 1 and y + h < height + 1):
+        raise OptionError(f"{named} reaches outside the picture, which is {width} x {height}")
+    left, top = min(max(round(x), 0), width - 1), min(max(round(y), 0), height - 1)
+    right, bottom = min(round(x + w), width), min(round(y + h), height)
+    return left, top, max(right, left + 1), max(bottom, top + 1)
+
+
+def _resized(image: Image.Image, box: Box, scale: float, mode: str) -> Image.Image:
+    size = max(1, round((box[2] - box[0]) * scale)), max(1, round((box[3] - box[1]) * scale))
+    shrunk = 1.0
+    if image.format in ("JPEG", "MPO") and getattr(image, "tile", None):
+        # libjpeg can skip the colour, and decode straight to 1/2, 1/4 or 1/8 of the size.
+        full_width = image.width
+        least = max(1, int(image.width * scale)), max(1, int(image.height * scale))
+        if drafted := image.draft(mode, least):
+            shrunk = drafted[1][2] / full_width
+    image.load()
+    left, top, right, bottom = (edge * shrunk for edge in box)
+    x, y = int(left), int(top)
+    flat = flatten(image, (x, y, math.ceil(right), math.ceil(bottom)), mode)
+    within = (left - x, top - y, right - x, bottom - y)
+    return flat.resize(size, Image.Resampling.BICUBIC, within, reducing_gap=2.0)

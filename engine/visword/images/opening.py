@@ -1,0 +1,133 @@
+"""From a path, bytes, a PIL image or an array to a PIL image whose size has been checked."""
+
+import io
+import os
+import pkgutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, ImageFile
+
+from visword.errors import ImageError, ViswordError
+from visword.images.formats import HEAD_BYTES, identify
+from visword.images.local import cause, open_regular
+from visword.images.tones import to_bytes, white_level
+
+ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+
+MAX_PIXELS = 250_000_000
+
+_callers_file = threading.Lock()  # threads may share one PIL image, and so its file position
+
+
+@contextmanager
+def opened(image: ImageInput) -> Iterator[Image.Image]:
+    """The image, either unread and ours to configure, or loaded and not to be changed.
+
+    Whatever a decoder raises inside the block becomes an ImageError.
+    """
+    if isinstance(image, Image.Image):
+        with _decoding(image.format or "PIL"), _callers_file:
+            image = _file_or_pixels(image)
+    if isinstance(image, np.ndarray):
+        image = _from_array(image)
+    if isinstance(image, Image.Image):
+        with _decoding(image.format or "PIL"):
+            yield image
+        return
+    with _stream(image) as stream:
+        with _decoding("the"):
+            head = stream.read(HEAD_BYTES)
+            stream.seek(0)
+        found = identify(head)
+        if found is None:
+            raise ImageError("not an image in a supported format" if head else "the file is empty")
+        with _decoding(found.name):
+            # Image.open would apply Pillow's pixel limit, which only a global setting can raise.
+            unread = pkgutil.resolve_name(found.reader)(stream)
+            _check_size(*unread.size)
+            yield unread
+
+
+@contextmanager
+def _decoding(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except ViswordError:
+        raise
+    except MemoryError as error:
+        raise ImageError("not enough memory to decode the image") from error
+    except Exception as error:  # Pillow's readers raise a dozen types on damaged input
+        raise ImageError(f"cannot decode {kind} data: {cause(error).strip()}") from error
+
+
+def _stream(image: object) -> BinaryIO:
+    if isinstance(image, bytes | bytearray | memoryview):
+        return io.BytesIO(image)
+    if not isinstance(image, str | os.PathLike):
+        raise ImageError(
+            f"an image is a path, bytes, a PIL image or a numpy array, not {type(image).__name__}"
+        )
+    try:
+        return open_regular(image)
+    except ImageError as error:
+        hint = " (a URL is not fetched: pass its bytes)" if "://" in str(image) else ""
+        raise ImageError(f"cannot read {os.fspath(image)!r}: {error}{hint}") from error
+
+
+def _file_or_pixels(image: Image.Image) -> bytes | Image.Image:
+    """The file behind a freshly opened image, so that it decodes as its path would."""
+    _check_size(*image.size)
+    if isinstance(image, ImageFile.ImageFile) and image.tile:
+        if image.format == "EPS":
+            raise ImageError("EPS is not supported, because decoding it runs Ghostscript")
+        if image.fp is None:
+            raise ImageError("the PIL image was closed before its pixels were loaded")
+        if image.tell() == 0 and not image.decoderconfig:  # neither seek nor draft was called
+            position = image.fp.tell()
+            image.fp.seek(0)
+            content = image.fp.read()
+            image.fp.seek(position)
+            if identify(content[:HEAD_BYTES]):
+                return content
+    image.load()
+    return image
+
+
+def _from_array(array: np.ndarray) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    if array.ndim != 2 and not (array.ndim == 3 and array.shape[2] in (3, 4)):
+        raise ImageError(
+            "an image array has the shape (height, width), (height, width, 3) or "
+            f"(height, width, 4), not {array.shape}"
+        )
+    _check_size(array.shape[1], array.shape[0])
+    if array.dtype.kind in "fb":
+        if not np.isfinite(array).all():
+            raise ImageError("the image array holds NaN or infinity")
+        darkest, brightest = float(array.min()), float(array.max())
+        if darkest < -0.001 or brightest > 1.001:
+            raise ImageError(
+                f"a {array.dtype} image array runs from 0 to 1, not from {darkest:g} to "
+                f"{brightest:g}: scale it, or convert it to uint8"
+            )
+        array = to_bytes(array, 0, 1)
+    elif array.dtype.kind == "u" and array.dtype.itemsize == 2:
+        array = to_bytes(array, 0, white_level(float(array.max())))
+    elif array.dtype != np.uint8:
+        raise ImageError(f"an image array is uint8, uint16, float or bool, not {array.dtype}")
+    return Image.fromarray(array)
+
+
+def _check_size(width: int, height: int) -> None:
+    if width < 1 or height < 1:
+        raise ImageError(f"the image is empty: {width} x {height} pixels")
+    if width * height > MAX_PIXELS:
+        raise ImageError(
+            f"the image is too large: {width} x {height} pixels, "
+            f"and the limit is {MAX_PIXELS // 10**6} megapixels"
+        )
