@@ -8,7 +8,7 @@ from visword.errors import NoFeaturesError
 from visword.features.model import Features
 from visword.features.registry import extractor
 from visword.features.settings import Extraction
-from visword.images.decode import ImageInput, Picture, Region, checked_region, decode
+from visword.images.decode import ImageInput, Picture, Region, _whole_pixels, decode
 
 Image: TypeAlias = ImageInput | Features
 
@@ -23,7 +23,7 @@ def extract(image: Image, features: str = "sift") -> Features:
 def extract_with(settings: Extraction, image: Image, region: Region | None = None) -> Features:
     """The features of an image, or of a region of it. There is at least one."""
     if isinstance(image, Features):
-        found = image if region is None else _within(image, checked_region(region, image.size))
+        found = image if region is None else _within(image, region)
     else:
         found = _detect(settings, _decode(settings, image, region))
     if not len(found):
@@ -65,6 +65,6 @@ def _detect(settings: Extraction, picture: Picture) -> Features:
 
 
 def _within(features: Features, region: Region) -> Features:
-    offsets = features.keypoints[:, :2] - region[:2]
-    inside = ((offsets >= 0) & (offsets <= region[2:])).all(axis=1)
+    box, points = _whole_pixels(region, *features.size), features.keypoints[:, :2]
+    inside = ((points >= box[:2]) & (points <= box[2:])).all(axis=1)
     return Features(features.keypoints[inside], features.descriptors[inside], features.size)
