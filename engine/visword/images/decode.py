@@ -10,7 +10,7 @@ from visword.errors import OptionError
 from visword.images.opening import MAX_PIXELS, ImageInput, opened
 from visword.images.tones import Box, flatten
 
-__all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "decode"]
+__all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "checked_region", "decode"]
 
 Region = tuple[float, float, float, float]
 """x, y, width and height, in pixels of the full-size picture as a viewer shows it."""
@@ -54,7 +54,7 @@ def decode(
         swap, reverse_x, reverse_y = _turn(stored)
         width, height = stored.size[::-1] if swap else stored.size
         left, top, right, bottom = _whole_pixels(region, width, height)
-        shown = (float(left), float(top), float(right - left), float(bottom - top))
+        shown = _as_region((left, top, right, bottom))
         if reverse_x:
             left, right = width - right, width - left
         if reverse_y:
@@ -68,11 +68,19 @@ def decode(
     return Picture(pixels.copy(), (width, height), shown)
 
 
+def checked_region(region: Region, size: tuple[int, int]) -> Region:
+    """The region as `decode` would take it from a picture of this size, or OptionError."""
+    return _as_region(_whole_pixels(region, *size))
+
+
+def _as_region(box: Box) -> Region:
+    left, top, right, bottom = map(float, box)
+    return left, top, right - left, bottom - top
+
+
 def _turn(image: Image.Image) -> tuple[bool, bool, bool]:
-    if image.format == "TIFF":  # Pillow turns these as it loads them
+    if image.format == "TIFF":  # Pillow has turned it while loading it
         return _UPRIGHT
-    if image.format == "PNG":  # EXIF may follow the pixels, whose errors must not be hidden below
-        image.load()
     try:
         return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), _UPRIGHT)
     except Exception:  # viewers show a picture whose EXIF is damaged

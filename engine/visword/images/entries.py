@@ -1,8 +1,11 @@
-"""What a listing of files yields."""
+"""How files are named, and what a listing of them yields."""
 
+import os
 import re
 from dataclasses import dataclass
 from typing import Any
+
+PathInput = str | os.PathLike[str]
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
@@ -28,3 +31,12 @@ class Skipped:
 
 def is_url(source: object) -> bool:
     return isinstance(source, str) and _URL.match(source) is not None
+
+
+def canonical(path: PathInput) -> str:
+    """The key of a file: absolute, with symbolic links resolved. It need not exist."""
+    name = os.fsdecode(path)
+    try:
+        return name if is_url(name) else os.path.realpath(name)
+    except ValueError:  # no file can have this name, which reading it will report
+        return name

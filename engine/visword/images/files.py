@@ -1,12 +1,14 @@
 """Finding image files under paths and URLs, and reading them."""
 
+# ruff: noqa: PTH  # unlike pathlib's, the tests in os.path never raise
+
 import os
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
 from visword.errors import ImageError, OptionError
 from visword.images import remote
-from visword.images.entries import ImageFile, Skipped, is_url
+from visword.images.entries import ImageFile, PathInput, Skipped, canonical, is_url
 from visword.images.formats import HEAD_BYTES, identify, is_image_name
 from visword.images.local import MAX_BYTES, cause, check_bytes, open_regular, require_regular
 
@@ -21,16 +23,6 @@ __all__ = [
     "is_url",
     "read_file",
 ]
-
-PathInput = str | os.PathLike[str]
-
-
-def canonical(path: PathInput) -> str:
-    """The key of a file: absolute, with symbolic links resolved. It need not exist."""
-    name = os.fsdecode(path)
-    if is_url(name) or "\0" in name:
-        return name
-    return os.path.realpath(name)
 
 
 def find_files(

@@ -1,5 +1,7 @@
 """Opening a local file without hanging on a pipe or a device."""
 
+# ruff: noqa: PTH  # building a Path costs more than the stat
+
 import os
 import stat
 from typing import BinaryIO

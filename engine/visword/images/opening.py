@@ -3,29 +3,33 @@
 import io
 import os
 import pkgutil
+import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageFile
+from PIL import ExifTags, Image, ImageFile
 
 from visword.errors import ImageError, ViswordError
 from visword.images.formats import HEAD_BYTES, identify
 from visword.images.local import cause, open_regular
-from visword.images.tones import to_bytes, white_level
+from visword.images.tones import join_bytes, to_bytes, white_level
 
 ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
 MAX_PIXELS = 250_000_000
+_HUGE_PIXELS = 100_000_000
+_TURN_SECONDS = 600
 
 _callers_file = threading.Lock()  # threads may share one PIL image, and so its file position
 
 
 @contextmanager
 def opened(image: ImageInput) -> Iterator[Image.Image]:
-    """The image, either unread and ours to configure, or loaded and not to be changed.
+    """The image, either a JPEG that is still to be drafted, or loaded and not to be changed.
 
     Whatever a decoder raises inside the block becomes an ImageError.
     """
@@ -39,7 +43,7 @@ def opened(image: ImageInput) -> Iterator[Image.Image]:
             yield image
         return
     with _stream(image) as stream:
-        with _decoding("the"):
+        with _decoding("image"):
             head = stream.read(HEAD_BYTES)
             stream.seek(0)
         found = identify(head)
@@ -49,7 +53,69 @@ def opened(image: ImageInput) -> Iterator[Image.Image]:
             # Image.open would apply Pillow's pixel limit, which only a global setting can raise.
             unread = pkgutil.resolve_name(found.reader)(stream)
             _check_size(*unread.size)
-            yield unread
+            with _turn_for_memory(unread):
+                yield unread if found.name == "JPEG" else _load(unread, stream)
+
+
+def _load(image: ImageFile.ImageFile, stream: BinaryIO) -> Image.Image:
+    deep_colour = image.mode in ("RGB", "RGBA") and _rawmode(image)[:-1] == f"{image.mode};16"
+    _fill(image)
+    if not deep_colour:
+        return image
+    # Pillow keeps the high byte of 16-bit colour, which leaves a 12-bit scan nearly black.
+    brightest = max(image.getchannel(band).getextrema()[1] for band in "RGB")
+    if brightest >= 64:  # type: ignore[operator]
+        return image
+    stream.seek(0)
+    low = type(image)(stream)
+    _swap_bytes(low)
+    _fill(low)
+    return join_bytes(image, low)
+
+
+def _fill(image: ImageFile.ImageFile) -> None:
+    if image.format == "TIFF":  # given no memory, its reader applies Pillow's own pixel limit
+        tags = image.tag_v2  # type: ignore[attr-defined]
+        size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
+        image.im = Image.new(image.mode, size, None).im
+    image.load()
+
+
+def _rawmode(image: ImageFile.ImageFile) -> str:
+    """How the samples of an unread PNG or TIFF are laid out, such as "RGB;16B"."""
+    if image.format not in ("PNG", "TIFF") or not image.tile:
+        return ""
+    args = image.tile[0].args
+    return str(args[0] if isinstance(args, tuple) else args)
+
+
+def _swap_bytes(image: ImageFile.ImageFile) -> None:
+    """Have an unread image load the low byte of each sample, by misstating its byte order."""
+    rawmode = _rawmode(image)
+    order = sys.byteorder[0].upper() if rawmode[-1] == "N" else rawmode[-1]
+    swapped = rawmode[:-1] + ("L" if order == "B" else "B")
+    image.tile = [
+        tile._replace(args=(swapped, *tile.args[1:]) if isinstance(tile.args, tuple) else swapped)
+        for tile in image.tile
+    ]
+
+
+@contextmanager
+def _turn_for_memory(image: Image.Image) -> Iterator[None]:
+    """Let one huge image be decoded at a time on this machine, however many workers there are."""
+    shrinks_as_read = image.format == "JPEG" and "progressive" not in image.info
+    with ExitStack() as turn:
+        if image.width * image.height > _HUGE_PIXELS and not shrinks_as_read:
+            import getpass
+            import tempfile
+
+            from filelock import FileLock
+
+            # The lock only saves memory, so a stuck holder or a read-only disk fails nothing.
+            with suppress(OSError, KeyError):
+                path = Path(tempfile.gettempdir(), f"visword-{getpass.getuser()}-decode.lock")
+                turn.enter_context(FileLock(path, timeout=_TURN_SECONDS))
+        yield
 
 
 @contextmanager

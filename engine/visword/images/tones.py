@@ -42,6 +42,22 @@ def to_bytes(samples: np.ndarray, black: float, white: float) -> np.ndarray:
     return np.nan_to_num(scaled, copy=False).clip(0, 255).round().astype(np.uint8)
 
 
+def join_bytes(high: Image.Image, low: Image.Image) -> Image.Image:
+    """Rewrite `high` from both bytes of dark 16-bit RGB or RGBA, on the scale that they fill."""
+
+    def strips() -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        whole = (0, 0, *high.size)
+        for (top, upper), (_, lower) in zip(_strips(high, whole), _strips(low, whole), strict=True):
+            pixels = np.array(upper)
+            yield top, pixels, pixels[..., :3].astype(np.uint16) << 8 | np.asarray(lower)[..., :3]
+
+    white = white_level(max(float(samples.max()) for _, _, samples in strips()))
+    for top, pixels, samples in strips():
+        pixels[..., :3] = to_bytes(samples, 0, white)
+        high.paste(Image.fromarray(pixels), (0, top))
+    return high
+
+
 def _strips(image: Image.Image, box: Box) -> Iterator[tuple[int, Image.Image]]:
     left, top, right, bottom = box
     rows = math.ceil(_STRIP_PIXELS / (right - left))
