@@ -35,7 +35,7 @@ def is_url(source: object) -> bool:
 
 def canonical(path: PathInput) -> str:
     """The key of a file: absolute, with symbolic links resolved. It need not exist."""
-    name = os.fsdecode(path)
+    name = os.fsdecode(path).removeprefix("file://")
     try:
         return name if is_url(name) else os.path.realpath(name)
     except ValueError:  # no file can have this name, which reading it will report

@@ -1,6 +1,6 @@
 """Finding image files under paths and URLs, and reading them."""
 
-# ruff: noqa: PTH  # unlike pathlib's, the tests in os.path never raise
+# ruff: noqa: PTH110, PTH112, PTH116  # unlike pathlib's, the tests in os.path never raise
 
 import os
 from collections.abc import Iterable, Iterator
@@ -54,6 +54,7 @@ def describe(source: str) -> ImageFile | Skipped:
 
 def read_file(source: str) -> bytes:
     """The content of a local file or a URL, up to MAX_BYTES. Safe in any thread or process."""
+    source = source.removeprefix("file://")
     if is_url(source):
         return remote.read(source)
     with open_regular(source) as stream:
@@ -108,9 +109,7 @@ class _Walk:
                     target = canonical(entry.path)
                     if os.path.isdir(target):
                         inner.append(target)
-                    elif not os.path.exists(target) and is_image_name(entry.name) is None:
-                        yield Skipped(target, "a link leads here, but there is no such file")
-                    elif _is_image(entry.name, target):
+                    elif _is_image(entry.name, target) or _may_be_lost_folder(entry.name, target):
                         yield from self._single(target)
                 elif entry.is_dir():
                     inner.append(entry.path)
@@ -139,6 +138,11 @@ def _is_image(name: str, source: str) -> bool:
             return identify(stream.read(HEAD_BYTES)) is not None
     except (OSError, ImageError):
         return False
+
+
+def _may_be_lost_folder(link_name: str, target: str) -> bool:
+    """A link to a disk that is not mounted is reported, so that its images do not seem deleted."""
+    return "." not in link_name and not os.path.exists(target)
 
 
 def _is_live_database(source: str) -> bool:

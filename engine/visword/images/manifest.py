@@ -1,7 +1,5 @@
 """Catalogues in CSV or JSON Lines, and lists of paths."""
 
-# ruff: noqa: PTH  # building a Path costs more than the stat
-
 import io
 import json
 import math
@@ -11,6 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import islice
+from pathlib import Path
 from typing import Any, BinaryIO
 
 from visword.images.entries import ImageFile, PathInput, Skipped, is_url
@@ -28,7 +27,7 @@ _LOOKUPS_AT_ONCE = 16
 def read_manifest(path: PathInput) -> Iterator[ImageFile | Skipped]:
     """The files of a catalogue, in its order. The call itself raises any ManifestError."""
     text = TextFile(path)
-    origin = text.name if is_url(text.name) else os.path.join(os.getcwd(), text.name)
+    origin = text.name if is_url(text.name) else str(Path(text.name).absolute())
     first_lines: dict[str, int] = {}
     items: list[_Item] = []
     for line, row in _rows(text):
