@@ -85,7 +85,7 @@ class _Walk:
 
     def _single(self, source: str) -> Iterator[ImageFile | Skipped]:
         folder, name = os.path.split(source)
-        walked = folder in self._folders and os.path.lexists(source) and _is_image(name, source)
+        walked = folder in self._folders and os.path.exists(source) and _is_image(name, source)
         if not walked and source not in self._singles:
             self._singles.add(source)
             yield describe(source)
