@@ -1,7 +1,7 @@
 """How every numba kernel is compiled, and the machine operations that numba lacks.
 
-Kernels check no bounds. numba's cache notices edits only in a kernel's own file, so a kernel
-calls compiled code from its own file and from this one alone.
+Kernels check no bounds. numba's cache notices edits only in a kernel's own file: after changing
+an `inlined` function that other files use, delete their `__pycache__`.
 """
 
 from collections.abc import Callable

@@ -8,7 +8,7 @@ from visword.errors import NoFeaturesError
 from visword.features.model import Features
 from visword.features.registry import extractor
 from visword.features.settings import Extraction
-from visword.images.decode import ImageInput, Picture, Region, _whole_pixels, decode
+from visword.images.decode import ImageInput, Picture, Region, checked_region, decode
 
 Image: TypeAlias = ImageInput | Features
 
@@ -65,6 +65,7 @@ def _detect(settings: Extraction, picture: Picture) -> Features:
 
 
 def _within(features: Features, region: Region) -> Features:
-    box, points = _whole_pixels(region, *features.size), features.keypoints[:, :2]
-    inside = ((points >= box[:2]) & (points <= box[2:])).all(axis=1)
+    x, y, w, h = checked_region(region, features.size)
+    offsets = features.keypoints[:, :2] - (x, y)
+    inside = ((offsets >= 0) & (offsets <= (w, h))).all(axis=1)
     return Features(features.keypoints[inside], features.descriptors[inside], features.size)

@@ -10,17 +10,17 @@ from visword.errors import VocabularyError
 from visword.features.registry import NAMES
 from visword.outputs import replacing
 from visword.vocabulary.kernels import SIGNATURE_BITS
-from visword.vocabulary.quantizer import Grid, Quantizer
+from visword.vocabulary.quantizer import Grid, Quantizer, padded
 from visword_storage.checksum import seal, unseal
 
 MAGIC = b"visword vocabulary\n"
 VERSION = 1
 MOST_WORDS = 1 << 20
-MOST_WIDTH = 8192  # wider descriptors could overflow the kernels' int32 sums
+MOST_WIDTH = 4096  # wider descriptors could overflow the kernels' int32 sums
 
 
 def pack(features: str, grid: Grid, quantizer: Quantizer, projection: np.ndarray) -> bytes:
-    words, width = quantizer.centroids.shape
+    words, width = len(quantizer.centroids), len(grid.offset)
     header = {
         "version": VERSION,
         "features": features,
@@ -77,9 +77,9 @@ def _layout(words: int, width: int, cells: int) -> np.dtype:
     return np.dtype(
         [
             ("offset", "<f4", (width,)),
-            ("projection", "<i2", (SIGNATURE_BITS, width)),
+            ("projection", "<i2", (SIGNATURE_BITS, padded(width))),
             ("starts", "<i8", (cells + 1,)),
-            ("cells", "u1", (cells, width)),
-            ("centroids", "u1", (words, width)),
+            ("cells", "u1", (cells, padded(width))),
+            ("centroids", "u1", (words, padded(width))),
         ]
     )

@@ -1,24 +1,71 @@
 """Integer kernels for nearest words and signatures. They give the same bits on every machine."""
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
 
 from visword_storage.compiled import inlined, kernel
 
 SIGNATURE_BITS = 64
+LANES = 16  # points and centroids are padded with zeros to a multiple of this width
+RUN = 128  # centroids scored before the nearest are picked out
 FAR = np.iinfo(np.int32).max
 
 
-@inlined
-def _dot_four(rows: np.ndarray, first: int, other: np.ndarray, at: int) -> tuple:
-    """`rows[first : first + 4] @ other[at]`. The casts let LLVM multiply 16-bit lanes."""
-    a = b = c = d = np.int32(0)
-    for column in range(rows.shape[1]):
-        value = np.int32(other[at, column])
-        a = np.int32(a + np.int32(rows[first, column]) * value)
-        b = np.int32(b + np.int32(rows[first + 1, column]) * value)
-        c = np.int32(c + np.int32(rows[first + 2, column]) * value)
-        d = np.int32(d + np.int32(rows[first + 3, column]) * value)
-    return a, b, c, d
+@intrinsic
+def _dots(typing: Any, rows: Any, first: Any, other: Any, picked: Any) -> Any:
+    """`rows[first : first + 4] @ other[i]` for each i of a tuple, as one flat tuple of int32.
+
+    Both arrays are C-ordered, and `rows` is int16.
+
+    It is spelled in vectors because LLVM vectorizes the plain loop over 32-bit lanes, at a third
+    of the speed. Adding neighbouring products is the shape of one instruction (pmaddwd, smlal).
+    """
+    if rows.layout != "C" or other.layout != "C" or rows.dtype != types.int16:
+        return None
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        int32 = ir.IntType(32)
+        left = context.make_array(rows)(context, builder, args[0])
+        right = context.make_array(other)(context, builder, args[2])
+        width = builder.extract_value(left.shape, 1)
+
+        def load(array: Any, kind: Any, row: Any, column: Any) -> Any:
+            start = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
+            vector = ir.VectorType(context.get_value_type(kind.dtype), LANES)
+            values = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
+            widen = builder.sext if kind.dtype.signed else builder.zext
+            return widen(values, ir.VectorType(int32, LANES))
+
+        def add_neighbours(low: Any, high: Any, count: int) -> Any:
+            lanes = [ir.VectorType(int32, count)(list(range(i, 2 * count, 2))) for i in (0, 1)]
+            return builder.add(*(builder.shuffle_vector(low, high, mask) for mask in lanes))
+
+        zero = ir.VectorType(int32, LANES // 2)(None)
+        sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(4)] for _ in picked]
+        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as loop:
+            fours = [builder.add(args[1], width.type(lane)) for lane in range(4)]
+            fours = [load(left, rows, row, loop[0]) for row in fours]
+            for row, totals in zip(cgutils.unpack_tuple(builder, args[3]), sums, strict=True):
+                shared = load(right, other, row, loop[0])
+                for own, total in zip(fours, totals, strict=True):
+                    products = builder.mul(own, shared)
+                    pairs = add_neighbours(products, products, LANES // 2)
+                    builder.store(builder.add(builder.load(total), pairs), total)
+        values = []
+        for totals in sums:
+            a, b, c, d = (builder.load(total) for total in totals)
+            halves = add_neighbours(add_neighbours(a, b, 8), add_neighbours(c, d, 8), 8)
+            dots = add_neighbours(halves, halves, 4)
+            values += [builder.extract_element(dots, int32(lane)) for lane in range(4)]
+        return context.make_tuple(builder, signature.return_type, values)
+
+    indices = types.UniTuple(types.int64, len(picked))
+    return types.UniTuple(types.int32, 4 * len(picked))(rows, types.int64, other, indices), build
 
 
 @inlined
@@ -49,33 +96,31 @@ def nearest_in_cells(
     are `visitors[visitor_starts[c] : visitor_starts[c + 1]]`. `distances` (n, k) holds
     `|centroid|² / 2 - point · centroid` and starts at FAR.
     """
-    four = np.empty((4, points.shape[1]), np.int16)
+    four, run = np.empty((4, points.shape[1]), np.int16), np.empty((4, RUN), np.int32)
     for cell in range(len(cell_starts) - 1):
-        end = visitor_starts[cell + 1]
-        for first in range(visitor_starts[cell], end, 4):
-            # A short group repeats its last point, whose copies accept nothing.
-            for lane in range(4):
-                row = visitors[min(first + lane, end - 1)]
+        for first in range(visitor_starts[cell], visitor_starts[cell + 1], 4):
+            lanes = min(4, visitor_starts[cell + 1] - first)
+            for lane in range(lanes):
+                row = np.uint64(visitors[first + lane])
                 for column in range(points.shape[1]):
                     four[lane, column] = points[row, column]
-            row_a, row_b = visitors[first], visitors[min(first + 1, end - 1)]
-            row_c, row_d = visitors[min(first + 2, end - 1)], visitors[min(first + 3, end - 1)]
-            last = distances.shape[1] - 1
-            limit_a = distances[row_a, last]
-            limit_b = distances[row_b, last] if first + 1 < end else -FAR
-            limit_c = distances[row_c, last] if first + 2 < end else -FAR
-            limit_d = distances[row_d, last] if first + 3 < end else -FAR
-            for word in range(np.uint64(cell_starts[cell]), np.uint64(cell_starts[cell + 1])):
-                a, b, c, d = _dot_four(four, 0, centroids, word)
-                half = half_norms[word]
-                if half - a < limit_a:
-                    limit_a = _insert(distances, found, row_a, half - a, word)
-                if half - b < limit_b:
-                    limit_b = _insert(distances, found, row_b, half - b, word)
-                if half - c < limit_c:
-                    limit_c = _insert(distances, found, row_c, half - c, word)
-                if half - d < limit_d:
-                    limit_d = _insert(distances, found, row_d, half - d, word)
+            for word in range(cell_starts[cell], cell_starts[cell + 1], RUN):
+                count = min(RUN, cell_starts[cell + 1] - word)
+                for pair in range((count + 1) // 2):
+                    i = 2 * pair
+                    dots = _dots(four, 0, centroids, (word + i, word + min(i + 1, count - 1)))
+                    for lane in range(4):
+                        run[lane, i], run[lane, i + 1] = dots[lane], dots[4 + lane]
+                for lane in range(lanes):
+                    row = np.uint64(visitors[first + lane])
+                    limit, least = distances[row, distances.shape[1] - 1], np.int32(FAR)
+                    for i in range(count):  # in vectors, and most runs end here
+                        run[lane, i] = half_norms[np.uint64(word + i)] - run[lane, i]
+                        least = min(least, run[lane, i])
+                    if least < limit:
+                        for i in range(count):
+                            if run[lane, i] < limit:
+                                limit = _insert(distances, found, row, run[lane, i], word + i)
 
 
 @kernel
@@ -123,6 +168,6 @@ def sign_residuals(
             residual[0, column] = np.int16(np.float32(total[column]) * scale)
         bits = 0
         for bit in range(0, SIGNATURE_BITS, 4):
-            a, b, c, d = _dot_four(projection, bit, residual, 0)
+            a, b, c, d = _dots(projection, bit, residual, (0,))
             bits |= ((a > 0) | (b > 0) << 1 | (c > 0) << 2 | (d > 0) << 3) << bit
         signatures[i] = bits

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from visword.threads import parallel, shares
-from visword.vocabulary.kernels import FAR, group, nearest_in_cells
+from visword.vocabulary.kernels import FAR, LANES, group, nearest_in_cells
 
-PROBED_CELLS = 6
+PROBED_CELLS = 5
 POINTS_AT_ONCE = 16_384  # keeps a piece's points in the processor's cache
 
 
@@ -25,13 +25,19 @@ class Grid:
         return cls(low, float(np.float32(255 / (float((points - low).max()) or 1))))
 
     def points(self, values: np.ndarray) -> np.ndarray:
-        """int16 coordinates. They may overhang the lattice, as far as int32 sums allow."""
+        """Padded int16 coordinates. They may overhang the lattice, as far as int32 sums allow."""
         scaled = values - self.offset
         scaled *= np.float32(self.scale)
-        return np.rint(np.clip(scaled, -256, 511, out=scaled), out=scaled).astype(np.int16)
+        points = np.zeros((len(values), padded(len(self.offset))), np.int16)
+        points[:, : len(self.offset)] = np.rint(np.clip(scaled, -256, 511, out=scaled), out=scaled)
+        return points
 
     def values(self, points: np.ndarray) -> np.ndarray:
-        return points / np.float32(self.scale) + self.offset
+        return points[:, : len(self.offset)] / np.float32(self.scale) + self.offset
+
+
+def padded(width: int) -> int:
+    return -(-width // LANES) * LANES
 
 
 def to_lattice(points: np.ndarray) -> np.ndarray:

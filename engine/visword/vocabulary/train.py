@@ -14,7 +14,7 @@ from visword.threads import parallel
 from visword.vocabulary import kmeans
 from visword.vocabulary.file import MOST_WIDTH, MOST_WORDS
 from visword.vocabulary.kernels import SIGNATURE_BITS
-from visword.vocabulary.quantizer import POINTS_AT_ONCE, Grid, Quantizer
+from visword.vocabulary.quantizer import POINTS_AT_ONCE, Grid, Quantizer, padded
 from visword.vocabulary.sample import Sample, sample_descriptors
 
 # A method takes int16 points, the number of words, a seed, and a counter of `kmeans.STEPS` steps.
@@ -53,7 +53,7 @@ def train(
     if not 0 < values.shape[1] <= MOST_WIDTH:
         raise OptionError(f"descriptors must be 1 to {MOST_WIDTH} wide, not {values.shape[1]}")
     grid = Grid.around(values)
-    points = np.empty((len(descriptors), values.shape[1]), np.int16)
+    points = np.empty((len(descriptors), padded(values.shape[1])), np.int16)
 
     def convert(first: int) -> None:
         piece = slice(first, first + POINTS_AT_ONCE)
@@ -85,4 +85,4 @@ def _projection(residuals: np.ndarray, random: np.random.Generator) -> np.ndarra
     directions = np.linalg.eigh(residuals.T @ residuals)[1][:, ::-1][:, :SIGNATURE_BITS].T
     rotation = np.linalg.qr(random.standard_normal((SIGNATURE_BITS, SIGNATURE_BITS)))[0]
     projection = rotation[:, : len(directions)] @ directions
-    return np.rint(127 * projection / np.abs(projection).max()).astype(np.int16)
+    return np.rint(127 * projection / np.abs(projection).max()).astype(np.int16, order="C")

@@ -94,7 +94,7 @@ class Vocabulary:
     @property
     def width(self) -> int:
         """The dimensions of the space that words lie in."""
-        return self.quantizer.centroids.shape[1]
+        return len(self.grid.offset)
 
     @property
     def centroids(self) -> np.ndarray:
@@ -131,4 +131,4 @@ class Vocabulary:
                 f"the vocabulary's descriptors are {self.width} wide, "
                 f"and these are {values.shape[1]}"
             )
-        return np.ascontiguousarray(self.grid.points(values))
+        return self.grid.points(values)

@@ -1,0 +1,98 @@
+"""Verifying every checksum of an index, and that its parts agree."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from sqlalchemy import Connection, Table, func, select
+
+from visword_storage import cells, fields, schema
+from visword_storage.cache import Cache, View
+from visword_storage.checksum import ensure
+from visword_storage.database import driver
+from visword_storage.layout import Directory
+from visword_storage.merge import Plan
+from visword_storage.snapshot import Snapshot
+from visword_storage.store import BULK_STEP_BYTES, IMAGES_AT_ONCE
+
+
+def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
+    """Raise IndexDamagedError at the first fault. `advance` counts the images checked."""
+    connection, manifest = snapshot.connection, snapshot.manifest
+    (verdict,) = driver(connection).execute("PRAGMA integrity_check(1)").fetchone()
+    ensure(verdict == "ok", f"SQLite reports {' '.join(verdict.split())}")
+    for name in connection.scalars(select(schema.blobs.c.name)).all():
+        cells.read(connection, name)
+    for ids in _batches(_ids(connection, schema.thumbnails)):
+        cells.read_rows(connection, schema.thumbnails, ids)
+    _check_merge(snapshot)
+
+    contents = Cache(0).contents(connection, manifest)  # from the file, whatever is in memory
+    live = [view.segment.image_ids[view.live] for view in contents.views]
+    everyone = np.concatenate([np.empty(0, np.int64), *live])
+    ensure(len(everyone) == manifest.images, "the manifest miscounts the images")
+    for table in (schema.images, schema.records):
+        ensure(np.array_equal(_ids(connection, table), everyone), f"wrong rows in {table.name}")
+    ensure(_ids(connection, schema.inbox).tolist() == manifest.inbox, "wrong rows in the inbox")
+
+    frequencies, features, field_rows = np.zeros(manifest.words, np.int64), 0, 0
+    for view, images in zip(contents.views, live, strict=True):
+        expected = []
+        for ids in _batches(images):
+            field_rows += _check_fields(snapshot, ids)
+            record = snapshot.records(ids)
+            terms, features = record.terms, features + len(record.words)
+            frequencies += np.bincount(terms.words, minlength=manifest.words)
+            expected.append(np.add.reduceat(_marks(terms.words, terms.counts), terms.starts[:-1]))
+            counts = view.segment.word_counts[np.searchsorted(view.segment.image_ids, ids)]
+            ensure((counts == np.diff(terms.starts)).all(), "an image's words are miscounted")
+            advance(len(ids))
+        found = _marks_by_image(snapshot, view, images)
+        ensure((found == np.concatenate([[], *expected])).all(), "postings disagree with records")
+    ensure(features == manifest.features, "the manifest miscounts the features")
+    ensure((frequencies == contents.frequencies).all(), "document frequencies are wrong")
+    stored_rows = connection.scalar(select(func.count()).select_from(schema.fields))
+    ensure(stored_rows == field_rows, "fields belong to no image")
+
+
+def _ids(connection: Connection, table: Table) -> np.ndarray:
+    return np.array(connection.scalars(select(table.c.id).order_by(table.c.id)).all(), np.int64)
+
+
+def _batches(ids: np.ndarray) -> Iterator[list[int]]:
+    for first in range(0, len(ids), IMAGES_AT_ONCE):
+        yield ids[first : first + IMAGES_AT_ONCE].tolist()
+
+
+def _check_fields(snapshot: Snapshot, ids: list[int]) -> int:
+    entries = zip(ids, snapshot.entries(ids), strict=True)
+    rows = {tuple(row.values()) for i, entry in entries for row in fields.rows(i, entry.metadata)}
+    query = select(schema.fields).where(schema.fields.c.image.in_(schema.GIVEN_IDS))
+    stored = snapshot.connection.execute(query, schema.given(ids)).all()
+    ensure(set(map(tuple, stored)) == rows, "fields disagree with metadata")
+    return len(rows)
+
+
+def _check_merge(snapshot: Snapshot) -> None:
+    if merge := snapshot.manifest.merge:
+        table, salt = schema.postings(merge.target), schema.row_salt(merge.target)
+        for step in range(merge.steps):
+            rows = Directory.read(snapshot.connection, f"merge/directory/{step}").row_ids
+            cells.read_rows(snapshot.connection, table, rows.tolist(), salt)
+
+
+def _marks(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """A number for each term, whose sum over an image is exact and the same in any order."""
+    return (words + 1.0) * counts
+
+
+def _marks_by_image(snapshot: Snapshot, view: View, images: np.ndarray) -> np.ndarray:
+    plan = Plan(view.segment.id, [view.segment], images, snapshot.manifest.words)
+    marks, word = np.zeros(len(images)), 0
+    while word < snapshot.manifest.words:
+        end = plan.range_end(word, BULK_STEP_BYTES)
+        flat = plan.read(snapshot, word, end)
+        words = np.repeat(np.arange(word, end), np.diff(flat.starts))
+        weights = _marks(words, flat.counts[: len(words)])
+        marks += np.bincount(flat.images[: len(words)], weights, len(images))
+        word = end
+    return marks

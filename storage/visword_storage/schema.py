@@ -1,0 +1,85 @@
+"""The tables of an index file. docs/format.md describes what their cells hold."""
+
+import functools
+import json
+from collections.abc import Iterable
+
+from sqlalchemy import (
+    REAL,
+    Column,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    bindparam,
+    column,
+    func,
+    select,
+)
+
+APPLICATION_ID = int.from_bytes(b"visw")
+FORMAT_VERSION = 1
+PAGE_BYTES = 65_536
+
+tables = MetaData()
+
+
+def _by_id(name: str, owner: MetaData = tables) -> Table:
+    identifier = Column("id", Integer, primary_key=True)
+    return Table(name, owner, identifier, Column("data", LargeBinary), sqlite_strict=True)
+
+
+blobs = Table(
+    "blobs",
+    tables,
+    Column("name", Text, primary_key=True),
+    Column("data", LargeBinary),
+    sqlite_strict=True,
+)
+# Keys and sources are blobs, because a file's name need not be UTF-8.
+images = Table(
+    "images",
+    tables,
+    Column("id", Integer, primary_key=True),
+    Column("key", LargeBinary, nullable=False, unique=True),
+    Column("data", LargeBinary),
+    sqlite_strict=True,
+)
+fields = Table(
+    "fields",
+    tables,
+    Column("image", Integer, primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("text", Text, primary_key=True),
+    Column("number", REAL),
+    Index("fields_by_text", "name", "text"),
+    sqlite_strict=True,
+    sqlite_with_rowid=False,
+)
+Index(
+    "fields_by_number", fields.c.name, fields.c.number, sqlite_where=fields.c.number.is_not(None)
+)
+records = _by_id("records")
+inbox = _by_id("inbox")
+thumbnails = _by_id("thumbnails")
+
+
+@functools.lru_cache(256)
+def postings(segment: int) -> Table:
+    """A table for each segment: dropping one frees its pages unwritten, unlike deleting rows."""
+    return _by_id(f"postings_{segment}", MetaData())
+
+
+def row_salt(segment: int) -> int:
+    """Added to a row's id in its checksum, so that it cannot pass for another segment's row."""
+    return (segment + 1) << 32
+
+
+# Any number of ids in one bound value: `column.in_(GIVEN_IDS)`, executed with `given(ids)`.
+GIVEN_IDS = select(column("value")).select_from(func.json_each(bindparam("ids")))
+
+
+def given(ids: Iterable[int]) -> dict[str, str]:
+    return {"ids": json.dumps([int(value) for value in ids])}

@@ -1,0 +1,96 @@
+"""Reading one commit of an index. Modules with kernels load only when postings are asked for."""
+
+from __future__ import annotations
+
+import functools
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+from sqlalchemy import Connection
+
+from visword_storage import catalogue, cells
+from visword_storage.catalogue import Entry
+from visword_storage.checksum import ensure
+from visword_storage.errors import IndexDamagedError, UnknownKeyError
+from visword_storage.manifest import Manifest
+from visword_storage.schema import postings, row_salt
+
+if TYPE_CHECKING:
+    from visword_storage.cache import Contents
+    from visword_storage.records import Encoded, Records
+    from visword_storage.segment import Lists, Segment
+    from visword_storage.store import Store
+
+
+class Snapshot:
+    """Only `lists` may be called from several threads at once."""
+
+    def __init__(self, store: Store, connection: Connection) -> None:
+        self.connection = connection
+        self.manifest = Manifest.read(connection)
+        self._store = store
+        self._connection_lock = threading.Lock()
+
+    @functools.cached_property
+    def contents(self) -> Contents:
+        return self._store.cache.contents(self.connection, self.manifest)
+
+    def entries(self, ids: Sequence[int]) -> list[Entry]:
+        return catalogue.by_id(self.connection, ids)
+
+    def find(self, keys: Iterable[str]) -> dict[str, tuple[int, Entry]]:
+        return catalogue.by_key(self.connection, keys)
+
+    def get(self, key: str) -> tuple[int, Entry]:
+        if not isinstance(key, str) or not (found := self.find([key])):
+            raise UnknownKeyError(key)
+        ensure(key in found, "a key leads to another image")
+        return found[key]
+
+    def records(self, ids: Sequence[int]) -> Records:
+        from visword_storage import records
+
+        return records.read(self.connection, ids, self.manifest.words)
+
+    def lists(self, segment: Segment, words: np.ndarray, keep: bool = True) -> Iterator[Lists]:
+        """The posting lists of ascending words. With `keep`, they stay cached if there is room."""
+        return segment.lists(words, self._read_rows, keep)
+
+    def encoded(self, ids: Sequence[int], keep: bool = True) -> list[Encoded]:
+        """Images as they were stored, with their signatures looked up through their words."""
+        from visword_storage.lists import look_up
+        from visword_storage.records import Encoded
+
+        features = self.records(ids)
+        terms = features.terms
+        owners = np.repeat(np.array(ids, np.int64), np.diff(terms.starts))
+        signatures, filled = np.empty(len(owners), np.uint64), 0
+        for segment in (view.segment for view in self.contents.views):
+            here = np.flatnonzero((owners >= segment.image_ids[0]) & (owners <= segment.image_ids[-1]))
+            here = here[np.argsort(terms.words[here])]
+            numbers = np.searchsorted(segment.image_ids, owners[here])
+            for batch in self.lists(segment, terms.words[here], keep):
+                found = np.empty(len(batch.addresses), np.uint64)
+                whole = look_up(batch.addresses, segment.blocks, numbers[batch.part], found)
+                ensure(whole, "an image has a word whose list lacks it")
+                signatures[here[batch.part]] = found
+            filled += len(here)
+        ensure(filled == len(owners), "an image is in no segment")
+        pieces = (
+            np.split(features.words, features.starts[1:-1]),
+            np.split(features.geometry, features.starts[1:-1]),
+            np.split(signatures, terms.starts[1:-1]),
+        )
+        return [Encoded(*arrays) for arrays in zip(*pieces, strict=True)][: len(ids)]
+
+    def _read_rows(self, segment: int, ids: list[int]) -> list[memoryview]:
+        """Rows never change, so any connection that still has them will do while ours is busy."""
+        wanted = (postings(segment), ids, row_salt(segment))
+        if self._connection_lock.locked():
+            with suppress(IndexDamagedError), self._store.database.reading(nested=True) as other:
+                return cells.read_rows(other, *wanted)
+        with self._connection_lock:
+            return cells.read_rows(self.connection, *wanted)

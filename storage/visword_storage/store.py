@@ -1,0 +1,191 @@
+"""An open index file: its snapshots, and its commits.
+
+Modules with kernels are imported where they are used, so that reading the catalogue loads no numba.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from visword_storage import catalogue, cells, files, schema
+from visword_storage.catalogue import Entry
+from visword_storage.database import Database, driver
+from visword_storage.errors import IndexBusyError, IndexFileError
+from visword_storage.filters import Filter
+from visword_storage.manifest import Manifest
+from visword_storage.merge_policy import AT_REST, COMPACT, Policy
+from visword_storage.snapshot import Snapshot
+
+if TYPE_CHECKING:
+    from visword_storage.cache import Cache
+    from visword_storage.changes import StoredImage
+    from visword_storage.merge import Merger
+
+BULK_STEP_BYTES = 16 << 20
+BRIEF_STEP_BYTES = 2 << 20  # the merging that a single put or remove does
+IMAGES_AT_ONCE = 4096  # read or removed in one transaction
+FREE_SHARE = 0.02  # of the file, left to later commits rather than given back
+
+
+class Store:
+    def __init__(self, path: Path, readonly: bool, memory: int, timeout: float) -> None:
+        """Open an index. `memory` is the budget in bytes for cached posting lists."""
+        files.identify(path)
+        self.path, self.memory = path, memory
+        self.database = Database(path, readonly, timeout)
+        self._cache: Cache | None = None
+        self._merger: Merger | None = None
+        self._lock = threading.Lock()
+
+    @staticmethod
+    def create(path: Path, words: int, header: Mapping[str, bytes]) -> None:
+        """Make an empty index for a vocabulary of this size, with the caller's named blobs."""
+        files.refuse_network(path)
+        with files.new_file(path) as partial:
+            with closing(files.connect(partial, "mode=rwc")) as connection:
+                connection.executescript(  # WAL comes last: it would make the first two no-ops
+                    f"PRAGMA page_size={schema.PAGE_BYTES}; PRAGMA auto_vacuum=INCREMENTAL;"
+                    f"PRAGMA application_id={schema.APPLICATION_ID};"
+                    f"PRAGMA user_version={schema.FORMAT_VERSION}; PRAGMA journal_mode=WAL;"
+                )
+            with closing(Database(partial, False, 0)) as database, database.writing() as writer:
+                schema.tables.create_all(writer, checkfirst=False)
+                Manifest(words).write(writer)
+                cells.write_arrays(writer, "frequencies", [np.zeros(words, np.int32)])
+                for name, content in header.items():
+                    cells.write(writer, name, content)
+            if os.path.exists(f"{partial}-wal"):  # closing could not fold the log into the file
+                raise IndexFileError(f"the disk that holds {path} is full")
+
+    @property
+    def cache(self) -> Cache:
+        from visword_storage.cache import Cache
+
+        with self._lock:
+            self._cache = self._cache or Cache(self.memory)
+            return self._cache
+
+    @contextmanager
+    def reading(self) -> Iterator[Snapshot]:
+        with self.database.reading() as connection:
+            yield Snapshot(self, connection)
+
+    @contextmanager
+    def writing(self) -> Iterator[Snapshot]:
+        """One commit. Changes to the snapshot's manifest are stored with it.
+
+        Use the snapshot's `contents` only before changing anything, as they are cached by version.
+        """
+        with self.database.writing() as connection:
+            snapshot = Snapshot(self, connection)
+            yield snapshot
+            snapshot.manifest.write(connection)
+
+    def close(self) -> None:
+        self.database.close()
+        self._cache = self._merger = None
+
+    def scan(self, matching: Filter, after: str | None = None) -> Iterator[tuple[int, Entry]]:
+        """Ids and entries by key. No transaction stays open while the caller works."""
+        limit = 64
+        while True:
+            with self.reading() as snapshot:
+                page = catalogue.page(snapshot.connection, matching.clause(few=True), after, limit)
+            yield from page
+            if len(page) < limit:
+                return
+            after, limit = page[-1][1].key, min(4 * limit, IMAGES_AT_ONCE)
+
+    def put(self, images: Sequence[StoredImage]) -> int:
+        """Store images in one commit, and return how many replaced another. Later ones win."""
+        from visword_storage import changes
+
+        latest = {image.entry.key: image for image in images}
+        with self.writing() as snapshot:
+            if old := [image for image, _ in snapshot.find(latest).values()]:
+                changes.delete(snapshot.connection, snapshot.manifest, old)
+            changes.insert(snapshot.connection, snapshot.manifest, list(latest.values()))
+        return len(old) + len(images) - len(latest)
+
+    def remove(self, keys: Sequence[str]) -> int:
+        """Remove the images that have these keys, in one commit, and return how many did."""
+        from visword_storage import changes
+
+        with self.writing() as snapshot:
+            ids = [image for image, _ in snapshot.find(keys).values()]
+            for first in range(0, len(ids), IMAGES_AT_ONCE):
+                some = ids[first : first + IMAGES_AT_ONCE]
+                changes.delete(snapshot.connection, snapshot.manifest, some)
+        return len(ids)
+
+    def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
+        """Change entries by key, in one commit, and return how many exist. A new key must be free."""
+        with self.writing() as snapshot:
+            found = snapshot.find(edits)
+            if entries := {image: edits[key](entry) for key, (image, entry) in found.items()}:
+                if taken := snapshot.find({e.key for e in entries.values()}.difference(found)):
+                    raise IndexBusyError(f"another writer has just taken the key {min(taken)!r}")
+                catalogue.delete_entries(snapshot.connection, list(entries))
+                catalogue.insert_entries(snapshot.connection, entries)
+        return len(found)
+
+    def merge_step(self, policy: Policy, step_bytes: int = BULK_STEP_BYTES) -> bool:
+        """Commit a little merging. False if there is none to do."""
+        from visword_storage.merge import Merger
+
+        with self.reading() as snapshot:
+            if not (snapshot.manifest.merge or policy.choose(snapshot.manifest.segments)):
+                return False
+        with self.writing() as snapshot:
+            self._merger = self._merger or Merger()
+            self._merger.step(snapshot, policy, step_bytes)
+        return True
+
+    def merge_briefly(self) -> None:
+        """Keep segments few after a small commit, which stands even if this cannot be done now."""
+        with suppress(IndexBusyError, IndexFileError):
+            self.merge_step(AT_REST, BRIEF_STEP_BYTES)
+
+    def merge(self, policy: Policy, advance: Callable[[int], None] = lambda steps: None) -> None:
+        while self.merge_step(policy):
+            advance(1)
+
+    def settle(self, advance: Callable[[int], None] = lambda steps: None) -> None:
+        """After many commits, leave few segments and little free space."""
+        self.merge(AT_REST, advance)
+        self._shrink(FREE_SHARE, advance)
+
+    def compact(self, advance: Callable[[int], None] = lambda steps: None) -> None:
+        """Leave the fewest segments, no tombstones and no free pages."""
+        from visword_storage import changes
+
+        with self.writing() as snapshot:
+            changes.fold(snapshot.connection, snapshot.manifest)
+        self.merge(COMPACT, advance)
+        self._shrink(0, advance)
+        self.database.empty_log()
+
+    def pages(self) -> tuple[int, int]:
+        """The pages of the file, and how many of them are free."""
+        with self.database.reading() as connection:
+            counts: Any = driver(connection).execute(
+                "SELECT * FROM pragma_page_count, pragma_freelist_count"
+            )
+            return counts.fetchone()
+
+    def _shrink(self, free_share: float, advance: Callable[[int], None]) -> None:
+        """Move pages from the end into free ones. VACUUM would need thrice the file's space."""
+        pages, free = self.pages()
+        step = BULK_STEP_BYTES // schema.PAGE_BYTES
+        for left in range(free if free > free_share * pages else 0, 0, -step):
+            with self.database.writing() as connection:
+                for _ in range(min(left, step)):  # the driver runs one step of this pragma
+                    driver(connection).execute("PRAGMA incremental_vacuum(1)").close()
+            advance(1)
