@@ -1,1 +1,105 @@
-"""Find the same object, cover, painting or place among millions of images."""
+"""Find the same object, cover, painting or place among millions of images.
+
+Names load when first used, so that importing visword costs almost nothing.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from visword.errors import (
+    ImageError,
+    IndexBusyError,
+    IndexDamagedError,
+    IndexFileError,
+    ManifestError,
+    MissingExtraError,
+    NoFeaturesError,
+    OptionError,
+    OutputError,
+    UnknownKeyError,
+    ViswordError,
+    VocabularyError,
+)
+
+if TYPE_CHECKING:
+    from visword.collection.backend import Info
+    from visword.collection.vectors import Vectors
+    from visword.features.extract import extract
+    from visword.features.model import Features
+    from visword.images.entries import Skipped
+    from visword.images.manifest import read_manifest
+    from visword.index import Index
+    from visword.indexing.pipeline import Report
+    from visword.indexing.sync import SyncReport
+    from visword.search.explanation import Explanation, compare, explain_pair
+    from visword.search.options import SearchOptions
+    from visword.search.results import Hit, Results
+    from visword.vocabulary.vocabulary import Vocabulary
+    from visword_storage.catalogue import Entry
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Entry": "visword_storage.catalogue",
+    "Explanation": "visword.search.explanation",
+    "Features": "visword.features.model",
+    "Hit": "visword.search.results",
+    "Index": "visword.index",
+    "Info": "visword.collection.backend",
+    "Report": "visword.indexing.pipeline",
+    "Results": "visword.search.results",
+    "SearchOptions": "visword.search.options",
+    "Skipped": "visword.images.entries",
+    "SyncReport": "visword.indexing.sync",
+    "Vectors": "visword.collection.vectors",
+    "Vocabulary": "visword.vocabulary.vocabulary",
+    "compare": "visword.search.explanation",
+    "explain_pair": "visword.search.explanation",
+    "extract": "visword.features.extract",
+    "read_manifest": "visword.images.manifest",
+}
+_SUBPACKAGES = ("cluster", "plots", "recognition", "server")
+
+__all__ = [
+    "Entry",
+    "Explanation",
+    "Features",
+    "Hit",
+    "ImageError",
+    "Index",
+    "IndexBusyError",
+    "IndexDamagedError",
+    "IndexFileError",
+    "Info",
+    "ManifestError",
+    "MissingExtraError",
+    "NoFeaturesError",
+    "OptionError",
+    "OutputError",
+    "Report",
+    "Results",
+    "SearchOptions",
+    "Skipped",
+    "SyncReport",
+    "UnknownKeyError",
+    "Vectors",
+    "ViswordError",
+    "Vocabulary",
+    "VocabularyError",
+    "compare",
+    "explain_pair",
+    "extract",
+    "read_manifest",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return importlib.import_module(f"visword.{name}")
+    if name in _HOMES:
+        return getattr(importlib.import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'visword' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBPACKAGES]

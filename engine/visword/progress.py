@@ -7,12 +7,19 @@ from contextlib import contextmanager
 Advance = Callable[[int], None]
 
 
-@contextmanager
-def progress_bar(label: str, total: int | None, show: bool | None) -> Iterator[Advance]:
-    """Yield a function that counts finished steps. `show=None` draws only for a person."""
+def shows_progress(show: bool | None) -> bool:
+    """None means: if a person is watching."""
     if show is None:
-        show = (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
-    if not show:
+        return (sys.stderr is not None and sys.stderr.isatty()) or "ipykernel" in sys.modules
+    return show
+
+
+@contextmanager
+def progress_bar(
+    label: str, total: int | None, show: bool | None, transient: bool = False
+) -> Iterator[Advance]:
+    """Yield a function that counts finished steps."""
+    if not shows_progress(show):
         yield lambda steps: None
         return
 
@@ -26,6 +33,8 @@ def progress_bar(label: str, total: int | None, show: bool | None) -> Iterator[A
         progress.TextColumn("{task.fields[rate]:,.1f}/s"),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
-    with progress.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=transient, redirect_stdout=False
+    ) as bar:
         task = bar.add_task(label, total=total, rate=0.0)
         yield lambda steps: bar.update(task, advance=steps, rate=bar.tasks[0].speed or 0.0)

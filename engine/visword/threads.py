@@ -62,16 +62,25 @@ def shares(count: int, least: int) -> list[slice]:
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
-def streamed(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """`map(work, items)` on all cores, reading only a few items ahead of the consumer."""
+def streamed(
+    work: Callable[[Item], Result], items: Iterable[Item], waiting_threads: int = 0
+) -> Iterator[Result]:
+    """`map(work, items)` on all cores, reading only a few items ahead of the consumer.
+
+    Work that waits for a network names its own number of `waiting_threads` instead.
+    """
+    pool = ThreadPoolExecutor(waiting_threads) if waiting_threads else _pool()
+    ahead = waiting_threads or 2 * cores()
     running: deque[Future[Result]] = deque()
     try:
         for item in items:
-            running.append(_pool().submit(work, item))
-            while running and (running[0].done() or len(running) > 2 * cores()):
+            running.append(pool.submit(work, item))
+            while running and (running[0].done() or len(running) > ahead):
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()
     finally:
         for future in running:
             future.cancel()
+        if waiting_threads:
+            pool.shutdown(wait=False)

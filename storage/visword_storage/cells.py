@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, Table, bindparam, delete, insert, select
+from sqlalchemy import Connection, Select, Table, bindparam, delete, func, insert, select
 from xxhash import xxh3_64_intdigest
 
 from visword_storage.checksum import seal, verified
@@ -26,8 +26,9 @@ def write(connection: Connection, name: str, content: bytes) -> None:
     connection.execute(_WRITE, {"name": name, "data": cell})
 
 
-def exists(connection: Connection, name: str) -> bool:
-    return connection.scalar(select(blobs.c.name).where(blobs.c.name == name)) is not None
+def size(connection: Connection, name: str) -> int:
+    """0 if there is no such blob."""
+    return connection.scalar(select(func.length(blobs.c.data)).where(blobs.c.name == name)) or 0
 
 
 def remove_under(connection: Connection, folder: str) -> None:

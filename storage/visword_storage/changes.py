@@ -63,8 +63,8 @@ def fold(connection: Connection, manifest: Manifest, new: NewImages | None = Non
         directory, packed = layout.lay_out(new.postings(manifest.words), 0, len(new.ids))
         schema.postings(segment).create(connection)
         layout.write_rows(connection, segment, directory, packed)
-        write_segment(connection, segment, np.array(new.ids), new.word_counts, directory)
-        manifest.segments.append(SegmentState(segment, len(new.ids), new.ids[0]))
+        state = write_segment(connection, segment, np.array(new.ids), new.word_counts, directory)
+        manifest.segments.append(state)
         manifest.version += 1
 
 

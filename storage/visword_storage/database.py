@@ -70,7 +70,7 @@ class Database:
             raise IndexFileError(f"{self.path} or its folder is read-only")
 
     def empty_log(self) -> None:
-        """Fold the log into the file, which only then shrinks, unless a long reader is in the way."""
+        """Fold the log into the file, which only then shrinks. A long reader can prevent it."""
         with self._turn() as connection:
             _checkpoint(driver(connection), "TRUNCATE")
 

@@ -1,6 +1,7 @@
 """The index as a file: recognising one, putting a new one in place, and where it may live."""
 
 import os
+import re
 import secrets
 import sqlite3
 from collections.abc import Iterator
@@ -11,9 +12,9 @@ from visword_storage.errors import IndexBusyError, IndexDamagedError, IndexFileE
 from visword_storage.schema import APPLICATION_ID, FORMAT_VERSION
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
-NETWORK_FILE_SYSTEMS = frozenset(
-    "nfs nfs4 cifs smb3 smbfs afpfs afs ceph glusterfs lustre gpfs beegfs 9p webdav davfs "
-    "sshfs s3fs gcsfuse rclone".split()
+NETWORK_FILE_SYSTEMS = re.compile(
+    "nfs4?|cifs|smb3|smbfs|afpfs|afs|ceph|glusterfs|lustre|gpfs|beegfs|9p|webdav|davfs"
+    "|sshfs|s3fs|gcsfuse|rclone"
 )
 
 
@@ -114,7 +115,8 @@ def network_file_system(path: Path) -> str | None:
         return None
     innermost = max(reversed(mounts), key=lambda mount: len(mount.mountpoint))
     kind = innermost.fstype.removeprefix("fuse.")
-    return kind if kind in NETWORK_FILE_SYSTEMS or "remote" in innermost.opts.split(",") else None
+    is_remote = NETWORK_FILE_SYSTEMS.fullmatch(kind) or "remote" in innermost.opts.split(",")
+    return kind if is_remote else None
 
 
 def refuse_network(path: Path) -> None:

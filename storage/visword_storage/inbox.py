@@ -31,7 +31,9 @@ class NewImages:
         ids = manifest.inbox[len(earlier.ids) if earlier else 0 :]
         terms = records.read(connection, ids, manifest.words).terms
         rows = cells.read_rows(connection, inbox, ids)
-        ensure(list(map(len, rows)) == list(8 * np.diff(terms.starts)), "the inbox lacks signatures")
+        ensure(
+            list(map(len, rows)) == list(8 * np.diff(terms.starts)), "the inbox lacks signatures"
+        )
         found = cls(ids, terms, np.frombuffer(bytearray().join(rows), np.uint64))
         return earlier.followed_by(found) if earlier else found
 

@@ -179,7 +179,7 @@ def unpack(
 
 @kernel
 def look_up(addresses: np.ndarray, blocks: int, wanted: np.ndarray, found: np.ndarray) -> bool:
-    """Find the signature of image `wanted[i]` in the list at `addresses[i]`; False if it lacks one."""
+    """Find image `wanted[i]`'s signature in the list at `addresses[i]`; False if any is absent."""
     for i in range(len(wanted)):
         if not addresses[i]:
             return False

@@ -12,6 +12,7 @@ class SegmentState:
     id: int
     images: int  # as written, with those removed since
     first_image: int  # it holds image ids from here up to the next segment's first
+    bytes: int = 0  # of its posting lists
     dead: int = 0
 
     @property
@@ -51,6 +52,12 @@ class Manifest:
 
     def write(self, connection: Connection) -> None:
         cells.write_json(connection, "manifest", asdict(self))
+
+    @property
+    def posting_bytes(self) -> int:
+        """Of all posting lists. The inbox's are estimated, at the most that a feature can take."""
+        waiting = 24 * self.features * len(self.inbox) // max(self.images, 1)
+        return waiting + sum(segment.bytes for segment in self.segments)
 
     def new_segment_id(self) -> int:
         self.next_segment += 1

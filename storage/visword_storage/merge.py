@@ -9,7 +9,7 @@ from visword_storage.cache import View
 from visword_storage.checksum import ensure
 from visword_storage.layout import Directory
 from visword_storage.lists import Postings
-from visword_storage.manifest import MergeState, SegmentState
+from visword_storage.manifest import MergeState
 from visword_storage.merge_policy import Policy
 from visword_storage.segment import Segment, write_segment
 from visword_storage.snapshot import Snapshot
@@ -99,8 +99,7 @@ def _publish(snapshot: Snapshot, merge: MergeState, plan: Plan, live: np.ndarray
     if len(live):
         parts = [Directory.read(connection, f"merge/directory/{i}") for i in range(merge.steps)]
         directory = Directory.joined(parts)
-        write_segment(connection, merge.target, plan.kept, plan.word_counts, directory)
-        merged = [SegmentState(merge.target, len(plan.kept), int(plan.kept[0]))]
+        merged = [write_segment(connection, merge.target, plan.kept, plan.word_counts, directory)]
         if len(live) < len(plan.kept):
             changes.bury(connection, merged[0], np.setdiff1d(plan.kept, live, True))
         ensure(merged[0].live == len(live), "a merge has lost images")

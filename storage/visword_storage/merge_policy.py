@@ -28,7 +28,9 @@ class Policy:
             patience = self.patience if can_grow else min(self.patience, 1)
             if end > start + 1 and later >= patience * oldest.live:
                 return segments[start:end]
-        return [segment for segment in segments if segment.dead > self.dead_share * segment.images][:1]
+        return [segment for segment in segments if segment.dead > self.dead_share * segment.images][
+            :1
+        ]
 
 
 LOADING = Policy(patience=15, dead_share=0.5)

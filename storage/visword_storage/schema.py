@@ -58,9 +58,7 @@ fields = Table(
     sqlite_strict=True,
     sqlite_with_rowid=False,
 )
-Index(
-    "fields_by_number", fields.c.name, fields.c.number, sqlite_where=fields.c.number.is_not(None)
-)
+Index("fields_by_number", fields.c.name, fields.c.number, sqlite_where=fields.c.number.is_not(None))
 records = _by_id("records")
 inbox = _by_id("inbox")
 thumbnails = _by_id("thumbnails")

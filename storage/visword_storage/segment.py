@@ -1,5 +1,6 @@
 """An immutable segment in memory: where its lists are, and a cache of their rows."""
 
+import itertools
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from sqlalchemy import Connection
 from visword_storage import cells, lists
 from visword_storage.checksum import ensure
 from visword_storage.layout import Directory
+from visword_storage.manifest import SegmentState
 
 SLAB_BYTES = 64 << 20  # cached rows lie in a few large arrays, which get huge pages
 BATCH_BYTES = 4 << 20  # rows read at once, few enough to stay in the processor's cache
@@ -55,11 +57,16 @@ class Segment:
     def read(cls, connection: Connection, id: int) -> "Segment":
         image_ids, word_counts = cells.read_arrays(connection, f"segment/{id}/images")
         ensure(len(image_ids) == len(word_counts) > 0, f"segment {id} miscounts its images")
-        return cls(id, image_ids, word_counts, Directory.read(connection, f"segment/{id}/directory"))
+        return cls(
+            id, image_ids, word_counts, Directory.read(connection, f"segment/{id}/directory")
+        )
 
     def hold(self, packed: np.ndarray) -> None:
         """Take all rows from memory, for a segment that is not stored."""
-        self._slabs, self._row_addresses[:-1] = [packed], packed.ctypes.data + self._row_offsets[:-1]
+        self._slabs, self._row_addresses[:-1] = (
+            [packed],
+            packed.ctypes.data + self._row_offsets[:-1],
+        )
 
     def allow(self, cache_bytes: int) -> None:
         """Set the most that the cache may hold, and drop rows to keep within it."""
@@ -71,6 +78,10 @@ class Segment:
                 self._row_addresses[(offsets >= 0) & (offsets < len(slab))] = 0
                 self._reserved -= len(slab)
                 self._slab_used = len(self._slabs[-1]) if self._slabs else 0
+
+    def words_within_allowance(self) -> np.ndarray:
+        """The first words, as many as have room for their lists in the cache."""
+        return self.directory.words[self.offsets[1:] <= self._allowance]
 
     def lists(self, words: np.ndarray, read: ReadRows, keep: bool) -> Iterator[Lists]:
         """The lists of ascending words, in order, reading missing rows a batch at a time.
@@ -89,7 +100,7 @@ class Segment:
             sizes = self._row_offsets[missing + 1] - self._row_offsets[missing]
             cuts = np.flatnonzero(np.diff((np.cumsum(sizes) - sizes) // BATCH_BYTES)) + 1
             bounds, firsts = [0, *cuts, len(missing)], np.r_[firsts, len(absent)]
-            for low, high in zip(bounds, bounds[1:], strict=False):
+            for low, high in itertools.pairwise(bounds):
                 loaded, owners = self._load(missing[low:high], read, keep)
                 these = slice(firsts[low], firsts[high])
                 addresses[absent[these]] = loaded[which[these] - low]
@@ -146,8 +157,9 @@ def write_segment(
     image_ids: np.ndarray,
     word_counts: np.ndarray,
     directory: Directory,
-) -> None:
+) -> SegmentState:
     """Store what `Segment.read` reads."""
     arrays = [image_ids.astype(np.int64), word_counts.astype(np.uint16)]
     cells.write_arrays(connection, f"segment/{id}/images", arrays)
     directory.write(connection, f"segment/{id}/directory")
+    return SegmentState(id, len(image_ids), int(image_ids[0]), int(directory.offsets[-1]))

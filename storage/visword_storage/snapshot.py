@@ -45,10 +45,14 @@ class Snapshot:
         return catalogue.by_key(self.connection, keys)
 
     def get(self, key: str) -> tuple[int, Entry]:
-        if not isinstance(key, str) or not (found := self.find([key])):
-            raise UnknownKeyError(key)
-        ensure(key in found, "a key leads to another image")
-        return found[key]
+        return self.get_all([key])[0]
+
+    def get_all(self, keys: Sequence[str]) -> list[tuple[int, Entry]]:
+        found = self.find(keys)
+        try:
+            return [found[key] for key in keys]
+        except KeyError as error:
+            raise UnknownKeyError(*error.args) from None
 
     def records(self, ids: Sequence[int]) -> Records:
         from visword_storage import records
@@ -69,7 +73,9 @@ class Snapshot:
         owners = np.repeat(np.array(ids, np.int64), np.diff(terms.starts))
         signatures, filled = np.empty(len(owners), np.uint64), 0
         for segment in (view.segment for view in self.contents.views):
-            here = np.flatnonzero((owners >= segment.image_ids[0]) & (owners <= segment.image_ids[-1]))
+            here = np.flatnonzero(
+                (owners >= segment.image_ids[0]) & (owners <= segment.image_ids[-1])
+            )
             here = here[np.argsort(terms.words[here])]
             numbers = np.searchsorted(segment.image_ids, owners[here])
             for batch in self.lists(segment, terms.words[here], keep):

@@ -20,7 +20,7 @@ from visword_storage.database import Database, driver
 from visword_storage.errors import IndexBusyError, IndexFileError
 from visword_storage.filters import Filter
 from visword_storage.manifest import Manifest
-from visword_storage.merge_policy import AT_REST, COMPACT, Policy
+from visword_storage.merge_policy import AT_REST, COMPACT, LOADING, Policy
 from visword_storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -114,6 +114,12 @@ class Store:
             changes.insert(snapshot.connection, snapshot.manifest, list(latest.values()))
         return len(old) + len(images) - len(latest)
 
+    def load(self, images: Sequence[StoredImage]) -> int:
+        """`put` for one batch of many. Call `settle` after the last."""
+        replaced = self.put(images)
+        self.merge(LOADING)
+        return replaced
+
     def remove(self, keys: Sequence[str]) -> int:
         """Remove the images that have these keys, in one commit, and return how many did."""
         from visword_storage import changes
@@ -126,7 +132,7 @@ class Store:
         return len(ids)
 
     def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
-        """Change entries by key, in one commit, and return how many exist. A new key must be free."""
+        """Change entries by key in one commit, and count those that exist. New keys must be free."""
         with self.writing() as snapshot:
             found = snapshot.find(edits)
             if entries := {image: edits[key](entry) for key, (image, entry) in found.items()}:
@@ -148,27 +154,32 @@ class Store:
             self._merger.step(snapshot, policy, step_bytes)
         return True
 
-    def merge_briefly(self) -> None:
+    def merge_briefly(self, steps: int = 1) -> None:
         """Keep segments few after a small commit, which stands even if this cannot be done now."""
         with suppress(IndexBusyError, IndexFileError):
-            self.merge_step(AT_REST, BRIEF_STEP_BYTES)
+            for _ in range(steps):
+                if not self.merge_step(AT_REST, BRIEF_STEP_BYTES):
+                    return
 
     def merge(self, policy: Policy, advance: Callable[[int], None] = lambda steps: None) -> None:
         while self.merge_step(policy):
             advance(1)
 
-    def settle(self, advance: Callable[[int], None] = lambda steps: None) -> None:
+    def settle(self, advance: Callable[[int], None]) -> None:
         """After many commits, leave few segments and little free space."""
         self.merge(AT_REST, advance)
         self._shrink(FREE_SHARE, advance)
 
-    def compact(self, advance: Callable[[int], None] = lambda steps: None) -> None:
+    def compact(
+        self, advance: Callable[[int], None], before_shrinking: Callable[[Store], None]
+    ) -> None:
         """Leave the fewest segments, no tombstones and no free pages."""
         from visword_storage import changes
 
         with self.writing() as snapshot:
             changes.fold(snapshot.connection, snapshot.manifest)
         self.merge(COMPACT, advance)
+        before_shrinking(self)
         self._shrink(0, advance)
         self.database.empty_log()
 

@@ -13,19 +13,21 @@ from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
-from visword.images.files import ImageFile, Skipped, find_files, read_file
+from visword.images.files import ImageFile, Skipped, find_files, is_url, read_file
 
 Source: TypeAlias = Image | ImageFile | Skipped
 Images: TypeAlias = Source | Iterable[Source]
 
 
-def each_image(images: Images) -> Iterator[Source]:
+def each_image(images: Images, urls: bool = True) -> Iterator[Source]:
     """One image or many as a stream of single ones, with folders walked."""
     single = isinstance(images, str | os.PathLike | bytes | PIL.Image.Image | Features)
-    if single or isinstance(images, ImageFile | Skipped) or _is_one_array(images):
+    if single or not isinstance(images, Iterable) or _is_one_array(images):
         images = [images]  # type: ignore[list-item]
     for image in images:  # type: ignore[union-attr]
-        if isinstance(image, str | os.PathLike):
+        if not urls and is_url(image):
+            yield Skipped(str(image), "a query is never fetched from a URL; download it first")
+        elif isinstance(image, str | os.PathLike):
             yield from find_files(image)
         else:
             yield image
@@ -42,12 +44,24 @@ def extract_many(
 ) -> Iterator[tuple[Source, Features | ImageError]]:
     """Yield each image, in order, with its features or the reason that it has none."""
     work = functools.partial(_extract_source, settings)
-    return in_workers(work, images, light=lambda image: isinstance(image, Features | Skipped))
+    return in_workers(work, images, light=is_light)
+
+
+def image_of(source: Source) -> Image:
+    if isinstance(source, Skipped):
+        raise ImageError(source.reason)
+    return read_file(source.source) if isinstance(source, ImageFile) else source
+
+
+def is_light(source: Source) -> bool:
+    """Whether there is no extraction to hand to a worker."""
+    return isinstance(source, Features | Skipped)
+
+
+def is_listed(images: Images) -> bool:
+    """Whether listing the images first, to count them, holds no more pixels in memory."""
+    return isinstance(images, str | os.PathLike | list | tuple)
 
 
 def _extract_source(settings: Extraction, source: Source) -> Features:
-    if isinstance(source, Skipped):
-        raise ImageError(source.reason)
-    return extract_with(
-        settings, read_file(source.source) if isinstance(source, ImageFile) else source
-    )
+    return extract_with(settings, image_of(source))

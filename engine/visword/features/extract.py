@@ -25,43 +25,25 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
     if isinstance(image, Features):
         found = image if region is None else _within(image, region)
     else:
-        found = _detect(settings, _decode(settings, image, region))
+        found = detect(settings, decode_for(settings, image, region))
     if not len(found):
         where = "image" if region is None else "region"
         raise NoFeaturesError(f"no features: the {where} is blank, too small or too smooth")
     return found
 
 
-def extract_mirrored(
-    settings: Extraction, image: Image, region: Region | None, upright: Features
-) -> Features | None:
-    """The features of the image flipped left to right, given its `upright` ones.
-
-    None if the image is only `Features`, of a kind that cannot be flipped without pixels.
-    """
-    width = upright.size[0]
-    if mirror := getattr(extractor(settings.features), "mirror", None):
-        keypoints = upright.keypoints * (-1, 1, 1, -1) + (width, 0, 0, 180)
-        keypoints[:, 3] %= 360
-        return Features(keypoints, mirror(upright.descriptors), upright.size)
-    if isinstance(image, Features):
-        return None
-    picture = _decode(settings, image, region)
-    x, y, w, h = picture.region
-    flipped = np.ascontiguousarray(picture.pixels[:, ::-1])
-    return _detect(settings, Picture(flipped, picture.size, (width - x - w, y, w, h)))
-
-
-def _decode(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
+def decode_for(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
     return decode(image, area=settings.area, enlarge=MOST_ENLARGEMENT, region=region)
 
 
-def _detect(settings: Extraction, picture: Picture) -> Features:
+def detect(settings: Extraction, picture: Picture) -> Features:
     keypoints, descriptors = extractor(settings.features).detect(picture.pixels, settings.limit)
     x, y, w, h = picture.region
     across, down = w / picture.pixels.shape[1], h / picture.pixels.shape[0]
     scale = (across, down, (across * down) ** 0.5, 1)
-    return Features((keypoints + np.array([0.5, 0.5, 0, 0])) * scale + (x, y, 0, 0), descriptors, picture.size)
+    return Features(
+        (keypoints + np.array([0.5, 0.5, 0, 0])) * scale + (x, y, 0, 0), descriptors, picture.size
+    )
 
 
 def _within(features: Features, region: Region) -> Features:

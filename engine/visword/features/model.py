@@ -47,6 +47,12 @@ class Features:
         return len(self.keypoints)
 
 
+def flipped(keypoints: np.ndarray, width: int) -> np.ndarray:
+    """Keypoints as they lie in a picture of this width, flipped left to right."""
+    x, y, size, degrees = keypoints.T
+    return np.stack([width - x, y, size, (180 - degrees) % 360], axis=1)
+
+
 def checked_matrix(values: np.ndarray, name: str) -> np.ndarray:
     """`values` as a two-dimensional array of finite numbers."""
     matrix = np.asarray(values)

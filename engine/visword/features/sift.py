@@ -1,21 +1,45 @@
 """OpenCV's SIFT (Lowe 2004), compared as RootSIFT (Arandjelović and Zisserman 2012)."""
 
+from typing import Any
+
 import numpy as np
 
 WIDTH = 128
-CONTRAST_THRESHOLD = 0.004
+CONTRAST_THRESHOLD = 0.004  # a tenth of OpenCV's, so that dim and smooth pictures get features
+CANDIDATES_A_FEATURE = 2
+SIZE_EXPONENT = 0.75
+CELLS_ACROSS = 7
+
+
+def opencv_sift(limit: int | None) -> Any:
+    import cv2
+
+    candidates = CANDIDATES_A_FEATURE * (limit or 0)
+    return cv2.SIFT.create(candidates, 3, CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
 
 
 def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
-    import cv2
-
-    sift = cv2.SIFT.create(limit or 0, 3, CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
-    found, descriptors = sift.detectAndCompute(pixels, None)
+    found, descriptors = opencv_sift(limit).detectAndCompute(pixels, None)
     if not found:
         return np.empty((0, 4), np.float32), np.empty((0, WIDTH), np.uint8)
     table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
-    best = np.lexsort((*table.T[:4], -table[:, 4]))[:limit]
+    order = np.lexsort(table.T)  # OpenCV's own order depends on its threads
+    best = order[_by_worth(table[order], pixels.size)[:limit]]
     return table[best, :4], descriptors[best]
+
+
+def _by_worth(table: np.ndarray, area: int) -> np.ndarray:
+    """Rank rows of x, y, size, angle and contrast.
+
+    Large features survive blur and distance, and one busy patch must not take the whole budget, so
+    worth rises with size and falls with the number of better features in the same cell.
+    """
+    worth = table[:, 4] * table[:, 2] ** SIZE_EXPONENT
+    column, row = (table[:, :2] * (CELLS_ACROSS / area**0.5)).astype(np.int64).T
+    cells = row << 32 | column
+    order = np.lexsort((-worth, cells))
+    better = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
+    return order[np.argsort(-worth[order] / (3 + better), kind="stable")]
 
 
 def embed(descriptors: np.ndarray) -> np.ndarray:

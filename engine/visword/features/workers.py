@@ -11,7 +11,7 @@ from concurrent.futures import BrokenExecutor, Future
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
-from visword.errors import ImageError
+from visword.errors import ImageError, OptionError
 from visword.threads import cores
 
 Item = TypeVar("Item")
@@ -79,6 +79,8 @@ def _attempt(work: Callable[[Item], Result], item: Item) -> Result | ImageError:
         return work(item)
     except ImageError as error:
         return error
+    except OptionError as error:  # such as a region that this image is too small for
+        return ImageError(str(error))
     except MemoryError:
         return ImageError("there is not enough memory for this image")
 

@@ -1,0 +1,1 @@
+"""From files to stored images, and keeping up with folders."""

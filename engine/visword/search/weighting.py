@@ -1,6 +1,17 @@
 """How much a word says about an image."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 import numpy as np
+
+if TYPE_CHECKING:
+    from visword.vocabulary.vocabulary import Bag
+
+# The selective match kernel (Tolias et al. 2013): what a shared word counts for, by the Hamming
+# distance between its two signatures. Beyond the last, nothing.
+SELECTIVITY = ((1 - np.arange(25) / 32) ** 3).astype(np.float32)
 
 
 def idf(document_frequencies: np.ndarray, images: int) -> np.ndarray:
@@ -13,3 +24,60 @@ def idf(document_frequencies: np.ndarray, images: int) -> np.ndarray:
 def smoothed_idf(document_frequencies: np.ndarray, images: int) -> np.ndarray:
     """Above 0 even for a word that every image has, so that a lone image finds itself."""
     return np.log((images + 1) / (document_frequencies + 0.5))
+
+
+@dataclass(frozen=True, eq=False)
+class Statistics:
+    """Of the whole collection, however many parts it has."""
+
+    images: int
+    frequencies: np.ndarray  # (words,) int32 document frequencies
+
+    @classmethod
+    def summed(cls, parts: Sequence["Statistics"]) -> "Statistics":
+        frequencies = np.sum([part.frequencies for part in parts], axis=0, dtype=np.int32)
+        return cls(sum(part.images for part in parts), frequencies)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Statistics)
+            and self.images == other.images
+            and np.array_equal(self.frequencies, other.frequencies)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedQuery:
+    """Words to walk. An image's score is the weighted sum over its postings, times its own norm."""
+
+    words: np.ndarray  # int32, ascending; an expanded query repeats some
+    weights: np.ndarray  # float32
+    signatures: np.ndarray | None  # None for tf-idf
+
+    @classmethod
+    def summed(cls, parts: Sequence[tuple["WeightedQuery", float]]) -> "WeightedQuery":
+        """The query whose scores are the sum of these queries' scores, each times its factor."""
+        words = np.concatenate([query.words for query, _ in parts])
+        order = np.argsort(words, kind="stable")
+        weights = np.concatenate([query.weights * np.float32(factor) for query, factor in parts])
+        signed = [query.signatures for query, _ in parts if query.signatures is not None]
+        return cls(words[order], weights[order], np.concatenate(signed)[order] if signed else None)
+
+    def only(self, wanted: np.ndarray | slice) -> "WeightedQuery":
+        signatures = None if self.signatures is None else self.signatures[wanted]
+        return WeightedQuery(self.words[wanted], self.weights[wanted], signatures)
+
+
+def weigh(bag: "Bag", scoring: str, statistics: Statistics) -> WeightedQuery:
+    """Scaled so that an image scores about 1 against itself; exactly 1 for tf-idf."""
+    own_words, counts = np.unique(bag.nearest, return_counts=True)
+    own_frequencies = statistics.frequencies[own_words]
+    if scoring == "tfidf":
+        rarity = idf(own_frequencies, statistics.images)
+        weights = counts * rarity**2 / (np.sqrt(np.square(counts * rarity).sum()) or 1)
+        return WeightedQuery(own_words, weights.astype(np.float32), None).only(weights > 0)
+    frequencies = statistics.frequencies[bag.words]
+    own_total = smoothed_idf(own_frequencies, statistics.images).sum()
+    weights = smoothed_idf(frequencies, statistics.images) * np.sqrt(len(own_words)) / own_total
+    query = WeightedQuery(bag.words, weights.astype(np.float32), bag.signatures)
+    return query.only(frequencies > 0)

@@ -1,13 +1,12 @@
 """An even sample of the descriptors of any number of images, in bounded memory."""
 
 import logging
-import os
 from dataclasses import dataclass
 
 import numpy as np
 
 from visword.errors import ImageError
-from visword.features.batch import Images, each_image, extract_many
+from visword.features.batch import Images, each_image, extract_many, is_listed
 from visword.features.model import Features
 from visword.features.registry import embed
 from visword.features.settings import Extraction
@@ -32,7 +31,7 @@ def sample_descriptors(
 ) -> Sample:
     """Reservoir sampling. Of a great many files, only a random part is extracted."""
     sources, total = each_image(images), None
-    if isinstance(images, str | os.PathLike | list | tuple):
+    if is_listed(images):
         listed = list(sources)
         wanted = max(LEAST_FILES, size // DESCRIPTORS_A_FILE)
         if len(listed) > wanted and not isinstance(listed[0], Features):

@@ -11,7 +11,7 @@ from visword.features.registry import embed, extractor
 from visword.options import check_choice, check_count
 from visword.progress import Advance, progress_bar
 from visword.threads import parallel
-from visword.vocabulary import kmeans
+from visword.vocabulary import kmeans, small
 from visword.vocabulary.file import MOST_WIDTH, MOST_WORDS
 from visword.vocabulary.kernels import SIGNATURE_BITS
 from visword.vocabulary.quantizer import POINTS_AT_ONCE, Grid, Quantizer, padded
@@ -21,6 +21,8 @@ from visword.vocabulary.sample import Sample, sample_descriptors
 METHODS: dict[str, Callable[[np.ndarray, int, int, Advance], Quantizer]] = {
     "hierarchical": kmeans.hierarchical,
     "minibatch": kmeans.minibatch,
+    "mean-shift": small.mean_shift,
+    "agglomerative": small.agglomerative,
 }
 LEAST_WORDS = 16
 LEAST_DESCRIPTORS_A_WORD = 4
@@ -81,8 +83,10 @@ def _require_enough(sample: Sample, words: int) -> None:
 
 
 def _projection(residuals: np.ndarray, random: np.random.Generator) -> np.ndarray:
-    """The residuals' principal directions, randomly rotated so that all bits carry as much."""
-    directions = np.linalg.eigh(residuals.T @ residuals)[1][:, ::-1][:, :SIGNATURE_BITS].T
+    """The residuals' principal directions, half whitened, then rotated so bits carry as much."""
+    variances, axes = np.linalg.eigh(residuals.T @ residuals)
+    scales = (np.maximum(variances, 0) + variances[-1] / 100 + 1) ** -0.25
+    directions = (axes * scales).T[::-1][:SIGNATURE_BITS]
     rotation = np.linalg.qr(random.standard_normal((SIGNATURE_BITS, SIGNATURE_BITS)))[0]
     projection = rotation[:, : len(directions)] @ directions
     return np.rint(127 * projection / np.abs(projection).max()).astype(np.int16, order="C")

@@ -132,3 +132,10 @@ class Vocabulary:
                 f"and these are {values.shape[1]}"
             )
         return self.grid.points(values)
+
+
+def as_vocabulary(given: Vocabulary | str | os.PathLike[str] | None) -> Vocabulary:
+    """A vocabulary, the one in a file, or the default."""
+    if given is None:
+        return Vocabulary.default()
+    return given if isinstance(given, Vocabulary) else Vocabulary.load(given)

@@ -1,0 +1,351 @@
+"""`Index`: the public face of a collection. Each call loads only the code that it needs."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, Unpack
+
+from visword import memory as budgets
+from visword.collection import removal
+from visword.collection.backend import Backend, Info
+from visword.collection.local import LocalBackend
+from visword.collection.removal import Key, key_of
+from visword.errors import OptionError, UnknownKeyError
+from visword.presets import Settings
+from visword.progress import progress_bar
+from visword.search.options import SearchArguments, SearchOptions
+from visword_storage.catalogue import Entry
+from visword_storage.fields import checked_metadata
+from visword_storage.filters import Filter
+
+if TYPE_CHECKING:
+    from visword.collection.vectors import Vectors
+    from visword.collection.writer import Writer
+    from visword.features.batch import Images
+    from visword.features.extract import Image
+    from visword.features.model import Features
+    from visword.features.workers import Executor
+    from visword.images.files import ImageFile, Skipped
+    from visword.indexing.pipeline import Report
+    from visword.indexing.sync import SyncReport
+    from visword.search.explanation import Explanation
+    from visword.search.results import Results
+    from visword.search.searcher import Searcher
+    from visword.vocabulary.vocabulary import Vocabulary
+
+PathLike = str | os.PathLike[str]
+Where = Mapping[str, Any]
+
+TIMEOUT_SECONDS = 30.0
+
+
+class Index:
+    """A searchable collection of images. It is safe to share between threads.
+
+    Whatever a call has changed is on disk when the call returns. `progress=None` draws a bar if
+    standard error is a terminal, or in a notebook.
+    """
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        try:
+            self.settings = Settings.from_bytes(backend.header("settings"))
+        except BaseException:
+            backend.close()
+            raise
+
+    @classmethod
+    def create(
+        cls,
+        path: PathLike,
+        *,
+        vocabulary: Vocabulary | PathLike | None = None,
+        preset: str = "default",
+        memory: int | str | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Index:
+        """Make a new index file and open it. An existing file is never overwritten."""
+        from visword.vocabulary.vocabulary import as_vocabulary
+
+        budget, vocabulary = budgets.budget(memory), as_vocabulary(vocabulary)
+        LocalBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary.features))
+        index = Index.open(path, memory=budget, timeout=timeout)
+        index.vocabulary = vocabulary
+        return index
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike,
+        *,
+        readonly: bool = False,
+        memory: int | str | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+    ) -> Index:
+        """Open an existing index.
+
+        `memory` bounds its cache of posting lists, in bytes or as "2GB". A write waits up to
+        `timeout` seconds for other writers.
+        """
+        if not isinstance(timeout, int | float) or not timeout >= 0:
+            raise OptionError(f"timeout must be a number of seconds, not {timeout!r}")
+        return Index(LocalBackend(_resolved(path), readonly, budgets.budget(memory), timeout))
+
+    def close(self) -> None:
+        """Release the file and the cache. Once all users have closed it, an index is one file."""
+        self.backend.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {str(self.path)!r}>"
+
+    @property
+    def path(self) -> Path:
+        return self.backend.path
+
+    @functools.cached_property
+    def vocabulary(self) -> Vocabulary:
+        """The index's own copy of the vocabulary that it was created with."""
+        from visword.vocabulary.vocabulary import Vocabulary
+
+        return Vocabulary.from_bytes(
+            self.backend.header("vocabulary"), f"the vocabulary of {self.path}"
+        )
+
+    def extract(self, image: Image) -> Features:
+        """An image's features, extracted as this index extracts them."""
+        from visword.features.extract import extract_with
+
+        return extract_with(self.settings.extraction, image)
+
+    # Changing
+
+    def add(
+        self,
+        paths: PathLike | Iterable[PathLike | ImageFile | Skipped],
+        *,
+        progress: bool | None = None,
+        executor: Executor | None = None,
+    ) -> Report:
+        """Add files, folders, archives or URLs, each image under its absolute path or URL.
+
+        Unchanged files are not read. With an `executor`, its workers do the extraction.
+        """
+        return self._writer(progress, executor).add(paths)
+
+    def put(
+        self, key: str, image: Image, metadata: Where | None = None, *, thumbnail: bool = False
+    ) -> None:
+        """Add or replace one image under a key of your own. `thumbnail` stores a small copy too."""
+        self._writer().put(key_of(key), image, metadata, thumbnail)
+
+    def put_many(
+        self,
+        items: Iterable[tuple[str, Image] | tuple[str, Image, Where | None]],
+        *,
+        progress: bool | None = None,
+        executor: Executor | None = None,
+    ) -> Report:
+        """`put` for many, on all cores. An item that fails is reported, and the rest go on."""
+        return self._writer(progress, executor).put_many(items)
+
+    def update(self, key: Key, metadata: Where) -> None:
+        """Replace an image's metadata."""
+        change = functools.partial(replace, metadata=checked_metadata(metadata))
+        if not self.backend.edit({key_of(key): change}):
+            raise UnknownKeyError(key_of(key))
+
+    def remove(
+        self,
+        keys: Key | Iterable[Key] | None = None,
+        *,
+        where: Where | None = None,
+        prefix: str | None = None,
+    ) -> int:
+        """Remove images by key, or all that pass a filter. Return how many there were."""
+        self.backend.require_writable()
+        removed = removal.remove(self.backend, removal.chosen(self.backend, keys, where, prefix))
+        if removed > 1:
+            self.backend.settle(removed, progress=False)
+        return removed
+
+    def sync(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        dry_run: bool = False,
+        progress: bool | None = None,
+    ) -> SyncReport:
+        """Follow folders: add new files, redo changed ones, track moved ones, drop deleted ones."""
+        return self._writer(progress).sync(paths, dry_run)
+
+    def rebuild(
+        self,
+        path: PathLike,
+        *,
+        vocabulary: Vocabulary | PathLike | None = None,
+        preset: str | None = None,
+        progress: bool | None = None,
+    ) -> Report:
+        """Extract every image again into a new file, with another vocabulary or preset.
+
+        Keys and metadata are kept. Calling it again with the same arguments resumes.
+        """
+        from visword.collection.rebuild import prepare_target
+        from visword.vocabulary.vocabulary import as_vocabulary
+
+        vocabulary = self.vocabulary if vocabulary is None else as_vocabulary(vocabulary)
+        settings = Settings.of(preset or self.settings.preset, vocabulary.features)
+        prepare_target(self.path, _resolved(path), vocabulary, settings)
+        with Index.open(path) as target:
+            return target._writer(progress).rebuild_from(self.backend)
+
+    # Looking up
+
+    def __len__(self) -> int:
+        return self.backend.count()
+
+    def __contains__(self, key: object) -> bool:
+        return isinstance(key, str | os.PathLike) and bool(self.backend.find([key_of(key)]))
+
+    def __iter__(self) -> Iterator[str]:
+        return (entry.key for entry in self.entries())
+
+    def keys(self, *, where: Where | None = None, prefix: str | None = None) -> list[str]:
+        """The keys, sorted."""
+        return [entry.key for entry in self.entries(where=where, prefix=prefix)]
+
+    def entries(
+        self, *, where: Where | None = None, prefix: str | None = None, after: str | None = None
+    ) -> Iterator[Entry]:
+        """The entries in the order of their keys, read as needed, starting past the key `after`."""
+        return self.backend.scan(Filter.parse(where, prefix), after)
+
+    def get(self, key: Key) -> Entry:
+        """An image's key, source, size and metadata."""
+        if not (entry := self.backend.find([key_of(key)]).get(key_of(key))):
+            raise UnknownKeyError(key_of(key))
+        return entry
+
+    def thumbnail(self, key: Key) -> bytes | None:
+        """The JPEG that `put(..., thumbnail=True)` stored, if any."""
+        return self.backend.thumbnail(key_of(key))
+
+    # Searching
+
+    def search(self, image: Image, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
+        """The k images that best match one image. `SearchOptions` describes the options."""
+        return self._searcher.search(image, SearchOptions(k, **options))
+
+    def search_key(self, key: Key, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
+        """The k other images that best match a stored one, which is not read again."""
+        return self._searcher.search_key(key_of(key), SearchOptions(k, **options))
+
+    def search_many(
+        self,
+        images: Images,
+        k: int = 10,
+        *,
+        progress: bool | None = None,
+        **options: Unpack[SearchArguments],
+    ) -> list[Results]:
+        """`search` for many images or folders, on all cores. One that fails has an `error`."""
+        return list(self.search_stream(images, k, progress=progress, **options))
+
+    def search_stream(
+        self,
+        images: Images,
+        k: int = 10,
+        *,
+        progress: bool | None = None,
+        **options: Unpack[SearchArguments],
+    ) -> Iterator[Results]:
+        """`search_many`, yielding each result as soon as those before it are done."""
+        return self._searcher.search_many(images, SearchOptions(k, **options), progress)
+
+    def explain(
+        self,
+        image: Image,
+        key: Key,
+        *,
+        region: tuple[float, float, float, float] | None = None,
+        mirror: bool = False,
+    ) -> Explanation:
+        """The matched features and shared words of a query and one stored image."""
+        return self._searcher.explain(
+            image, key_of(key), SearchOptions(region=region, mirror=mirror)
+        )
+
+    def duplicates(
+        self, *, mirror: bool = False, progress: bool | None = None
+    ) -> Iterator[tuple[str, ...]]:
+        """Yield the keys of each group of copies. `mirror` reads every source file again."""
+        from visword.collection.duplicates import duplicates
+
+        with progress_bar("Comparing", len(self), progress) as advance:
+            yield from duplicates(self._searcher, self, mirror, advance)
+
+    def pairs(
+        self, k: int = 20, *, root: PathLike | None = None, progress: bool | None = None
+    ) -> Iterator[tuple[str, str]]:
+        """Yield each image with its k nearest, each pair once, named relative to `root`."""
+        from visword.collection.pairs import names, pairs
+
+        named = names(self.entries(), None if root is None else str(_resolved(root)))
+        return pairs(self._searcher, named, SearchOptions(k), progress)
+
+    def vectors(self, weighting: str = "tfidf") -> Vectors:
+        """Every image's "tfidf" or "frequency" vector, as the rows of a sparse matrix."""
+        from visword.collection.vectors import vectors
+
+        return vectors(self.backend, len(self.vocabulary), weighting)
+
+    # Upkeep
+
+    def info(self) -> Info:
+        """Counts, settings, and the size on disk and in memory."""
+        return self.backend.info()
+
+    def warm(self) -> None:
+        """Load the kernels and, within the memory budget, all postings, before any search."""
+        self.backend.warm()
+        self._searcher.warm()
+
+    def check(self, *, progress: bool | None = None) -> None:
+        """Verify every checksum and invariant, and raise `IndexDamagedError` at the first fault."""
+        self.backend.check(progress)
+
+    def compact(self, *, progress: bool | None = None) -> None:
+        """Merge the segments, and give the space of removed images back to the file system."""
+        self.backend.compact(progress)
+
+    def backup(self, path: PathLike) -> None:
+        """Copy the index to a new file, while others go on using it."""
+        self.backend.backup(_resolved(path))
+
+    @functools.cached_property
+    def _searcher(self) -> Searcher:
+        from visword.search.searcher import Searcher
+
+        return Searcher(self.vocabulary, self.settings, self.backend.open_part)
+
+    def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
+        from visword.collection.writer import Writer
+
+        return Writer(self.backend, self.vocabulary, self.settings.extraction, progress, executor)
+
+
+def _resolved(path: PathLike) -> Path:
+    """Every spelling of a file must lead to the same lock and log."""
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise OptionError(f"expected a path, not {path!r}")
+    return Path(os.path.realpath(path))

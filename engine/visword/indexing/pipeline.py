@@ -1,0 +1,198 @@
+"""The parallel path from files and images to an index: look up, extract, encode, commit."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sized
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+from typing import Any
+
+from visword.errors import ImageError, OptionError
+from visword.features.batch import is_light
+from visword.features.extract import Image
+from visword.features.model import Features
+from visword.features.settings import Extraction
+from visword.features.workers import Executor, in_workers
+from visword.images.files import ImageFile, Skipped, is_url, read_file
+from visword.indexing.encode import encode
+from visword.indexing.loading import Target, load
+from visword.indexing.reading import Extracted, Task, as_source, read
+from visword.progress import Advance, progress_bar, shows_progress
+from visword.threads import streamed
+from visword.vocabulary.vocabulary import Vocabulary
+from visword_storage.catalogue import Entry, check_key
+from visword_storage.changes import StoredImage
+from visword_storage.fields import checked_metadata
+
+KEYS_AT_ONCE = 512
+FETCHING_THREADS = 16
+
+Outcome = tuple[Task, StoredImage | ImageError | None]  # None if the content has not changed
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a call on many images did."""
+
+    added: int = 0
+    replaced: int = 0
+    unchanged: int = 0
+    skipped: tuple[Skipped, ...] = ()
+
+
+def task_for(key: str, image: Image, metadata: Any = None) -> Task:
+    check_key(key)
+    return Task(key, as_source(image), checked_metadata({} if metadata is None else metadata))
+
+
+def stored_image(vocabulary: Vocabulary, task: Task, extracted: Extracted) -> StoredImage:
+    entry = Entry(task.key, extracted.size, metadata=task.metadata, digest=extracted.digest)
+    features = extracted.features
+    encoded = encode(vocabulary, features) if isinstance(features, Features) else features
+    return StoredImage(at_file(task.image, entry), encoded)
+
+
+def at_file(file: object, entry: Entry) -> Entry:
+    if not isinstance(file, ImageFile):
+        return entry
+    return replace(entry, source=file.source, file_bytes=file.bytes, mtime=file.mtime)
+
+
+def is_current(entry: Entry, file: ImageFile) -> bool:
+    return (entry.source, entry.file_bytes, entry.mtime) == (file.source, file.bytes, file.mtime)
+
+
+class Pipeline:
+    """One bulk call. With an executor, its workers read, extract and encode."""
+
+    def __init__(
+        self,
+        target: Target,
+        vocabulary: Vocabulary,
+        settings: Extraction,
+        progress: bool | None,
+        executor: Executor | None = None,
+    ) -> None:
+        self._target, self._vocabulary, self._settings = target, vocabulary, settings
+        self._progress, self._executor = progress, executor
+        self._unchanged = 0
+        self._edits: dict[str, Callable[[Entry], Entry]] = {}
+
+    def add(self, files: Iterable[ImageFile | Skipped]) -> Report:
+        """Add files that are new or have changed. One that is added again keeps its metadata."""
+        files = list(files) if shows_progress(self._progress) else files  # for the time left
+        with self._bar(files) as advance:
+            return self._run(self._tasks_for_files(iter(files), advance), advance)
+
+    def put_many(self, items: Iterable[Any]) -> Report:
+        with self._bar(items) as advance:
+            return self._run(map(_task_for_item, items), advance)
+
+    def _bar(self, items: Iterable[Any]) -> Any:
+        total = len(items) if isinstance(items, Sized) else None
+        return progress_bar("Adding", total, self._progress)
+
+    def _tasks_for_files(
+        self, files: Iterator[ImageFile | Skipped], advance: Advance
+    ) -> Iterator[Task]:
+        while chunk := list(islice(files, KEYS_AT_ONCE)):
+            known = self._target.find([file.key for file in chunk])
+            for file in chunk:
+                old = known.get(file.key)
+                task = _task_for_file(file, old)
+                if old and isinstance(task.image, ImageFile) and is_current(old, task.image):
+                    self._keep(task, edited=task.metadata != old.metadata)
+                    advance(1)
+                else:
+                    yield task
+
+    def _keep(self, task: Task, edited: bool) -> None:
+        """Count an image whose pixels are the same, and bring its entry up to date."""
+        self._unchanged += 1
+        if edited:
+            self._edits[task.key] = lambda old: replace(
+                at_file(task.image, old), metadata=task.metadata
+            )
+        if len(self._edits) >= KEYS_AT_ONCE:
+            self._commit_edits()
+
+    def _commit_edits(self) -> None:
+        if self._edits:
+            self._target.edit(self._edits)
+            self._edits = {}
+
+    def _run(self, tasks: Iterator[Task], advance: Advance) -> Report:
+        skipped = []
+
+        def images() -> Iterator[StoredImage | None]:
+            for task, outcome in streamed(self._encode, self._extract(tasks)):
+                advance(1)
+                if isinstance(outcome, ImageError):
+                    skipped.append(Skipped(task.key, str(outcome)))
+                elif outcome is None:
+                    self._keep(task, edited=True)
+                yield outcome if isinstance(outcome, StoredImage) else None
+
+        added, replaced = load(self._target, images())
+        self._commit_edits()
+        return Report(added, replaced, self._unchanged, tuple(skipped))
+
+    def _extract(self, tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
+        work = functools.partial(read, self._settings, None)
+        tasks = tasks if self._executor else _fetched_ahead(tasks)
+        return in_workers(work, tasks, light=_is_light, executor=self._executor)
+
+    def _encode(self, done: tuple[Task, Extracted | ImageError | None]) -> Outcome:
+        task, extracted = done
+        if not isinstance(extracted, Extracted):
+            return task, extracted
+        try:
+            return task, stored_image(self._vocabulary, task, extracted)
+        except ImageError as error:
+            return task, error
+
+
+def _task_for_file(file: ImageFile | Skipped, old: Entry | None) -> Task:
+    if isinstance(file, Skipped):
+        return Task(file.key, file, {})
+    try:
+        check_key(file.key)
+        kept = old.metadata if old else {}
+        metadata = kept if file.metadata is None else checked_metadata(file.metadata)
+    except OptionError as error:
+        return _refused(file.key, error)
+    return Task(file.key, file, metadata, old.digest if old else None)
+
+
+def _task_for_item(item: Any) -> Task:
+    if not isinstance(item, tuple | list) or len(item) not in (2, 3):
+        return _refused("", OptionError("an item must be (key, image) or (key, image, metadata)"))
+    try:
+        return task_for(*item)
+    except OptionError as error:
+        return _refused(str(item[0]), error)
+
+
+def _refused(key: str, error: Exception) -> Task:
+    return Task(key, Skipped(key, str(error)), {})
+
+
+def _is_light(task: Task) -> bool:
+    return is_light(task.image)
+
+
+def _fetched_ahead(tasks: Iterator[Task]) -> Iterator[Task]:
+    """From the first URL on, threads wait for the network so that workers need not."""
+    for task in tasks:
+        if isinstance(task.image, ImageFile) and is_url(task.image.source):
+            yield from streamed(_fetch, chain([task], tasks), FETCHING_THREADS)
+        else:
+            yield task
+
+
+def _fetch(task: Task) -> Task:
+    if not (isinstance(task.image, ImageFile) and is_url(task.image.source)):
+        return task
+    try:
+        return replace(task, content=read_file(task.image.source))
+    except ImageError as error:
+        return _refused(task.key, error)

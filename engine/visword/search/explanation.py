@@ -1,0 +1,110 @@
+"""Why two images do or do not match: the evidence behind one hit."""
+
+import os
+from dataclasses import dataclass
+
+import numpy as np
+
+from visword.features.extract import Image, extract_with
+from visword.features.views import extract_views
+from visword.images.decode import Region
+from visword.images.files import ImageFile
+from visword.indexing.encode import encode
+from visword.indexing.reading import as_source
+from visword.presets import Settings
+from visword.search.parts import Candidate
+from visword.search.probe import Probe
+from visword.search.procedure import Ranked
+from visword.search.results import Hit
+from visword.search.verification import inlier_points, verify
+from visword.search.weighting import SELECTIVITY, Statistics, weigh
+from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
+from visword_storage.catalogue import Entry
+from visword_storage.records import Encoded, Records
+
+
+@dataclass(frozen=True, eq=False)
+class SharedWord:
+    word: int
+    contribution: float  # to the signature score, before verification
+    query_keypoint: np.ndarray  # (4,): one of the query's features with this word
+    keypoint: np.ndarray  # (4,): one of the found image's
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    hit: Hit
+    query_keypoints: np.ndarray  # (inliers, 4), in the query as it is shown
+    keypoints: np.ndarray  # (inliers, 4): their partners in the found image
+    words: tuple[SharedWord, ...]  # largest contribution first
+
+
+def explain(
+    probes: list[Probe], entry: Entry, image: Encoded, statistics: Statistics
+) -> Explanation:
+    """The evidence for whichever of a query's probes suits the image best."""
+    words, record = len(statistics.frequencies), Records.of([image])
+    stored = Probe.of_encoded(image, entry.size)
+
+    def rank(probe: Probe) -> tuple[Ranked, list[SharedWord]]:
+        shared = _shared_words(probe, stored, statistics)
+        candidate = Candidate(entry, 0, sum(word.contribution for word in shared))
+        return Ranked(candidate, probe, verify(probe, record, [entry.size], words)[0]), shared
+
+    best, shared = max(map(rank, probes), key=lambda pair: pair[0].score)
+    own, other = inlier_points(best.probe, record, entry.size, words)
+    return Explanation(best.hit(), best.probe.as_shown(own), other, tuple(shared))
+
+
+def explain_pair(
+    query: Image,
+    other: Image,
+    *,
+    region: Region | None = None,
+    mirror: bool = False,
+    vocabulary: Vocabulary | str | os.PathLike[str] | None = None,
+    preset: str = "default",
+) -> Explanation:
+    """`compare`, with the features and words behind its verdict."""
+    vocabulary = as_vocabulary(vocabulary)
+    settings = Settings.of(preset, vocabulary.features)
+    views = extract_views(settings.extraction, region, mirror, query)
+    features, file = extract_with(settings.extraction, other), as_source(other)
+    source = file.source if isinstance(file, ImageFile) else None
+    every_word_alike = Statistics(1, np.ones(len(vocabulary), np.int32))
+    probes = Probe.of_views(vocabulary, views, settings.assignments)
+    entry = Entry(source or "", features.size, source)
+    return explain(probes, entry, encode(vocabulary, features), every_word_alike)
+
+
+def compare(
+    query: Image,
+    other: Image,
+    *,
+    region: Region | None = None,
+    mirror: bool = False,
+    vocabulary: Vocabulary | str | os.PathLike[str] | None = None,
+    preset: str = "default",
+) -> Hit:
+    """The hit that `other` would be for `query`, with no index. The verdict is a search's own."""
+    return explain_pair(
+        query, other, region=region, mirror=mirror, vocabulary=vocabulary, preset=preset
+    ).hit
+
+
+def _shared_words(probe: Probe, stored: Probe, statistics: Statistics) -> list[SharedWord]:
+    query = weigh(probe.bag, "signature", statistics)
+    assert query.signatures is not None
+    words, own, other = np.intersect1d(query.words, stored.bag.words, True, return_indices=True)
+    distances = np.bitwise_count(query.signatures[own] ^ stored.bag.signatures[other])
+    selectivity = np.r_[SELECTIVITY, 0].take(distances, mode="clip")
+    shares = query.weights[own] * selectivity / np.sqrt(len(stored.bag.words))
+    firsts = probe.bag.members[probe.bag.starts[np.searchsorted(probe.bag.words, words)]]
+    here, there = (
+        probe.as_shown(probe.keypoints[firsts]),
+        stored.keypoints[stored.bag.starts[other]],
+    )
+    return [
+        SharedWord(int(words[i]), float(shares[i]), here[i], there[i])
+        for i in np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    ]

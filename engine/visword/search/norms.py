@@ -1,0 +1,91 @@
+"""The length of each image's tf-idf vector, which changes whenever any image comes or goes.
+
+Its square is `A ln²N - 2B ln N + C`, where A, B and C sum `tf²`, `tf² ln df` and `tf² ln²df`. The
+sums are kept with the df that they assume, so catching up walks only the words that have changed.
+"""
+
+import threading
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from visword.search.walk import add_squared_frequencies
+from visword.search.weighting import Statistics
+from visword.threads import parallel
+from visword_storage import cells
+from visword_storage.cache import INBOX
+from visword_storage.checksum import ensure
+from visword_storage.segment import Segment
+from visword_storage.snapshot import Snapshot
+from visword_storage.store import Store
+
+
+@dataclass(eq=False)
+class _Sums:
+    frequencies: np.ndarray  # all 0 while the sums are
+    sums: np.ndarray  # (images, 3) float64
+    lock: threading.Lock = field(default_factory=threading.Lock)
+
+
+def inverse_norms(snapshot: Snapshot, statistics: Statistics) -> list[np.ndarray]:
+    """For each segment, 1 / length as float32. A vector of length 0 shares no weighted word."""
+
+    def of(pair: tuple[Segment, _Sums]) -> np.ndarray:
+        segment, kept = pair
+        with kept.lock:
+            _catch_up(snapshot, segment, kept, statistics.frequencies)
+            log = np.log(max(statistics.images, 1))
+            squares = np.einsum("ij,j->i", kept.sums, [log**2, -2 * log, 1]).astype(np.float32)
+        return 1 / np.sqrt(np.maximum(squares, np.float32(1e-12)))
+
+    return parallel(of, _all_sums(snapshot))
+
+
+def save_norms(store: Store) -> None:
+    """Bring the stored sums up to date, so that no process has to start from old ones."""
+    with store.reading() as snapshot:
+        inverse_norms(snapshot, Statistics(snapshot.manifest.images, snapshot.contents.frequencies))
+        computed = _all_sums(snapshot)
+    for segment, kept in computed:
+        with kept.lock:
+            arrays = [kept.frequencies, kept.sums.flatten()]
+        with store.writing() as snapshot:
+            if any(state.id == segment.id for state in snapshot.manifest.segments):
+                cells.write_arrays(snapshot.connection, _name(segment), arrays)
+
+
+def _name(segment: Segment) -> str:
+    return f"segment/{segment.id}/norms"
+
+
+def _all_sums(snapshot: Snapshot) -> list[tuple[Segment, _Sums]]:
+    segments, words = [view.segment for view in snapshot.contents.views], snapshot.manifest.words
+    for segment in segments:
+        if "norms" in segment.derived:
+            continue
+        frequencies, sums = np.zeros(words, np.int32), np.zeros(3 * len(segment.image_ids))
+        if segment.id != INBOX and cells.size(snapshot.connection, _name(segment)):
+            frequencies, sums = cells.read_arrays(snapshot.connection, _name(segment))
+            ensure(
+                len(frequencies) == words and len(sums) == 3 * len(segment.image_ids), "bad norms"
+            )
+        segment.derived.setdefault("norms", _Sums(frequencies, sums.reshape(-1, 3)))
+    return [(segment, segment.derived["norms"]) for segment in segments]
+
+
+def _terms(frequencies: np.ndarray) -> np.ndarray:
+    logs = np.log(np.maximum(frequencies, 1))
+    return np.stack([frequencies > 0, logs, logs**2], axis=1)
+
+
+def _catch_up(snapshot: Snapshot, segment: Segment, kept: _Sums, frequencies: np.ndarray) -> None:
+    words = segment.directory.words
+    changed = words[kept.frequencies[words] != frequencies[words]]
+    terms = _terms(frequencies[changed]) - _terms(kept.frequencies[changed])
+    try:
+        for batch in snapshot.lists(segment, changed, keep=8 * len(changed) < len(words)):
+            add_squared_frequencies(batch.addresses, terms[batch.part], segment.blocks, kept.sums)
+    except BaseException:
+        kept.frequencies, kept.sums = np.zeros_like(frequencies), np.zeros_like(kept.sums)
+        raise
+    kept.frequencies = frequencies

@@ -1,0 +1,47 @@
+"""What a search can be asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
+
+from visword.errors import OptionError
+from visword.options import check_choice, check_count
+from visword_storage.filters import Filter
+
+SCORINGS = ("signature", "tfidf")
+
+
+class SearchArguments(TypedDict, total=False):
+    """The keyword arguments of every search call. `SearchOptions` has their meanings."""
+
+    scoring: str
+    verify: bool
+    region: tuple[float, float, float, float] | None
+    mirror: bool
+    expand: bool | None
+    where: Mapping[str, Any] | None
+    prefix: str | None
+    group_by: str | None
+
+
+@dataclass(frozen=True)
+class SearchOptions:
+    k: int = 10  # the most hits to return
+    scoring: str = "signature"
+    verify: bool = True  # check geometry, which gives verdicts and outlines
+    region: tuple[float, float, float, float] | None = None  # x, y, width, height of the query
+    mirror: bool = False  # also find flipped images
+    expand: bool | None = None  # search again with what matched; None follows the preset
+    where: Mapping[str, Any] | None = None  # conditions on metadata
+    prefix: str | None = None  # of the key
+    group_by: str | None = None  # a metadata field; only the best hit for each value is returned
+    filter: Filter = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k)
+        check_choice("scoring", self.scoring, SCORINGS)
+        if self.expand and not self.verify:
+            raise OptionError("expand needs verify: only verified matches may join the query")
+        if not isinstance(self.group_by, str | None):
+            raise OptionError(f"group_by must name a metadata field, not {self.group_by!r}")
+        object.__setattr__(self, "filter", Filter.parse(self.where, self.prefix))

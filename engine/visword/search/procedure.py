@@ -1,0 +1,133 @@
+"""The one search procedure: shortlist, verify, expand, rank."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from visword.search.expansion import expanded
+from visword.search.options import SearchOptions
+from visword.search.parts import Candidate, Part
+from visword.search.probe import Probe
+from visword.search.results import Hit, Results
+from visword.search.verification import Verdict, outlines
+from visword.search.weighting import Statistics, WeightedQuery, weigh
+
+GROWTH = 4
+CHANCE_INLIERS = 3  # what unrelated images commonly have
+INLIERS_TO_DOUBLE = 8  # beyond chance, each this many add the similarity once more
+
+
+@dataclass(frozen=True, eq=False)
+class Ranked:
+    candidate: Candidate
+    probe: Probe
+    verdict: Verdict | None
+
+    @property
+    def score(self) -> float:
+        """Verified, it is under 1 for a look-alike and from 1 to 2 for a match."""
+        if self.verdict is None:
+            return self.candidate.score
+        support = max(self.verdict.inliers - CHANCE_INLIERS, 0) / INLIERS_TO_DOUBLE
+        strength = self.candidate.score * (1 + support)
+        return self.verdict.match + strength / (1 + strength)
+
+    def hit(self) -> Hit:
+        entry, verdict = self.candidate.entry, self.verdict
+        found = (entry.key, self.score, entry.source, entry.size, entry.metadata)
+        if verdict is None:
+            return Hit(*found, mirrored=self.probe.mirrored or None)
+        places = (
+            () if verdict.mapping is None else outlines(self.probe, verdict.mapping, entry.size)
+        )
+        return Hit(
+            *found, verdict.match, verdict.copy, verdict.inliers, self.probe.mirrored, *places
+        )
+
+
+def search(
+    part: Part,
+    probes: Sequence[Probe],
+    options: SearchOptions,
+    shortlist: int,
+    leave_out: str | None = None,
+) -> Results:
+    """Rank for a query's probes, upright and perhaps mirrored. An image counts by the better."""
+    statistics, ranked, walked = part.statistics(), [], 0
+    for probe in probes:
+        ranking = _Ranking(part, probe, options, statistics, shortlist, leave_out)
+        query = weigh(probe.bag, options.scoring, statistics)
+        found = ranking.run(query)
+        if options.expand:
+            verified = [(item.candidate, item.verdict) for item in found if item.verdict]
+            if wider := expanded(part, probe, query, verified, options.scoring, statistics):
+                found = ranking.run(wider)
+        ranked += found
+        walked += ranking.walked
+    best = _distinct(_sorted(ranked), options.group_by)[: options.k]
+    return Results(tuple(item.hit() for item in best), walked)
+
+
+class _Ranking:
+    """One probe's candidates. Each is verified once, however often it is shortlisted."""
+
+    def __init__(
+        self,
+        part: Part,
+        probe: Probe,
+        options: SearchOptions,
+        statistics: Statistics,
+        shortlist: int,
+        leave_out: str | None,
+    ) -> None:
+        self._part, self._probe, self._options = part, probe, options
+        self._statistics, self._leave_out = statistics, leave_out
+        wanted = int(options.k) + (leave_out is not None)
+        self._first_limit = max(shortlist, wanted + wanted // 2) if options.verify else wanted
+        self._verdicts: dict[str, Verdict] = {}
+        self.walked = 0
+
+    def run(self, query: WeightedQuery) -> list[Ranked]:
+        limit = self._first_limit
+        while True:
+            found = self._part.shortlist(query, self._statistics, self._options.filter, limit)
+            candidates = [c for c in found.candidates if c.entry.key != self._leave_out]
+            if self._options.verify:
+                self._verify([c for c in candidates if c.entry.key not in self._verdicts])
+            ranked = [Ranked(c, self._probe, self._verdicts.get(c.entry.key)) for c in candidates]
+            if len(found.candidates) < limit or self._is_enough(ranked):
+                self.walked += found.walked
+                return _sorted(ranked)
+            limit *= GROWTH
+
+    def _verify(self, candidates: list[Candidate]) -> None:
+        if candidates:
+            verdicts = self._part.verify(self._probe, candidates)
+            self._verdicts.update(zip((c.entry.key for c in candidates), verdicts, strict=True))
+
+    def _is_enough(self, ranked: list[Ranked]) -> bool:
+        """There are k hits, and either they all match or the shortlist's last quarter has none."""
+        k, group_by = self._options.k, self._options.group_by
+        if len(_distinct(ranked, group_by)) < k:
+            return False
+        tail = ranked[len(ranked) * 3 // 4 :]
+        return not _matches(tail) or len(_distinct(_matches(ranked), group_by)) >= k
+
+
+def _matches(ranked: list[Ranked]) -> list[Ranked]:
+    return [item for item in ranked if item.verdict and item.verdict.match]
+
+
+def _sorted(ranked: Iterable[Ranked]) -> list[Ranked]:
+    return sorted(ranked, key=lambda item: (-item.score, item.candidate.entry.key))
+
+
+def _distinct(ranked: list[Ranked], group_by: str | None) -> list[Ranked]:
+    """The first of each group. An image without a value in the field is a group of its own."""
+    firsts: dict[tuple[bool, str], Ranked] = {}
+    for item in ranked:
+        entry = item.candidate.entry
+        value = None if group_by is None else entry.metadata.get(group_by)
+        alone = value is None or value == ""
+        firsts.setdefault((alone, entry.key if alone else json.dumps(value, sort_keys=True)), item)
+    return list(firsts.values())

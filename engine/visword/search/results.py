@@ -1,0 +1,62 @@
+"""What a search returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, overload
+
+from visword.errors import ViswordError
+
+Outline = tuple[tuple[float, float], ...]  # four corners, clockwise from the top left
+
+
+@dataclass(frozen=True)
+class Hit:
+    """A found image. From `match` on, fields are None if the search did not verify."""
+
+    key: str
+    score: float  # higher is better; after verification, 1 or more exactly if it is a match
+    source: str | None
+    size: tuple[int, int]
+    metadata: dict[str, Any]
+    match: bool | None = None  # it shows the same thing
+    copy: bool | None = None  # it is the same photograph, perhaps edited
+    inliers: int | None = None
+    mirrored: bool | None = None
+    outline: Outline | None = None  # of a match: the query's corners in the found image
+    query_outline: Outline | None = None  # of a match: the found image's corners in the query
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Results(Sequence[Hit]):
+    """Hits, best first."""
+
+    hits: tuple[Hit, ...] = ()
+    postings_walked: int = 0
+    query: str | None = None  # the query's path or key, if it has one
+    error: ViswordError | None = None  # why one of many queries has no hits
+    image: Any = field(default=None, repr=False, compare=False)  # the query, for drawing
+
+    @property
+    def matches(self) -> list[Hit]:
+        """The hits that show the same thing as the query."""
+        return [hit for hit in self.hits if hit.match]
+
+    @overload
+    def __getitem__(self, place: int) -> Hit: ...
+    @overload
+    def __getitem__(self, place: slice) -> Sequence[Hit]: ...
+    def __getitem__(self, place: int | slice) -> Hit | Sequence[Hit]:
+        return self.hits[place]
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON form that the command line and the server give."""
+        found = {"query": self.query, "hits": [hit.to_dict() for hit in self.hits]}
+        if self.error:
+            return found | {"error": str(self.error)}
+        return found | {"postings_walked": self.postings_walked}

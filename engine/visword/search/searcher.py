@@ -1,0 +1,129 @@
+"""From images and keys to results, over any collection that offers a `Part`."""
+
+import functools
+import os
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from visword.errors import ImageError, OptionError, UnknownKeyError, ViswordError
+from visword.features.batch import Images, Source, each_image, is_light, is_listed
+from visword.features.extract import Image
+from visword.features.model import Features
+from visword.features.views import Views, extract_views
+from visword.features.workers import in_workers
+from visword.images.files import ImageFile, Skipped, canonical, is_url, read_file
+from visword.presets import Settings
+from visword.progress import progress_bar
+from visword.search.explanation import Explanation, explain
+from visword.search.options import SCORINGS, SearchOptions
+from visword.search.parts import Candidate, Part
+from visword.search.probe import Probe
+from visword.search.procedure import search
+from visword.search.results import Results
+from visword.threads import streamed
+from visword.vocabulary.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True, eq=False)
+class Searcher:
+    vocabulary: Vocabulary
+    settings: Settings
+    open_part: Callable[[], AbstractContextManager[Part]]
+
+    def probes(self, image: Image, options: SearchOptions) -> list[Probe]:
+        """The image as words: upright, and then mirrored if that is asked."""
+        views = extract_views(self.settings.extraction, options.region, options.mirror, image)
+        return self._probes_of(views)
+
+    def search(self, image: Image, options: SearchOptions) -> Results:
+        return _labelled(self.run(self.probes(image, options), options), image)
+
+    def search_many(
+        self, images: Images, options: SearchOptions, progress: bool | None
+    ) -> Iterator[Results]:
+        """Results in the order of the images. One that fails has an `error` and no hits."""
+        extraction = self.settings.extraction
+        work = functools.partial(extract_views, extraction, options.region, options.mirror)
+
+        def finish(done: tuple[Source, Views | ViswordError]) -> Results:
+            source, views = done
+            try:
+                if isinstance(views, ViswordError):
+                    return _labelled(Results(error=views), source)
+                return _labelled(self.run(self._probes_of(views), options), source)
+            except ImageError as error:
+                return _labelled(Results(error=error), source)
+
+        sources: Iterable[Source] = each_image(images, urls=False)
+        sources = list(sources) if is_listed(images) else sources
+        total = len(sources) if isinstance(sources, list) else None
+        extracted = in_workers(work, sources, light=is_light)
+        with progress_bar("Searching", total, progress) as advance:
+            for results in streamed(finish, extracted):
+                advance(1)
+                yield results
+
+    def search_key(self, key: str, options: SearchOptions) -> Results:
+        """Search with a stored image, which is itself left out."""
+        with self.open_part() as part:
+            stored = _found(part, key)
+            if options.region is None and not options.mirror:
+                probe = Probe.of_encoded(part.encoded([stored])[0], stored.entry.size)
+                results = self._search(part, [probe], options, key)
+                return replace(results, query=key, image=stored.entry.source)
+        source = stored.entry.source
+        if source is None or is_url(source):
+            raise OptionError(
+                f"region and mirror need pixels, and {key!r} has no local file; "
+                "search with the image itself"
+            )
+        results = self.run(self.probes(read_file(source), options), options, key)
+        return replace(results, query=key, image=source)
+
+    def explain(self, image: Image, key: str, options: SearchOptions) -> Explanation:
+        probes = self.probes(image, options)
+        with self.open_part() as part:
+            stored = _found(part, key)
+            return explain(probes, stored.entry, part.encoded([stored])[0], part.statistics())
+
+    def warm(self) -> None:
+        """Load or compile everything that a search runs, with a picture of noise."""
+        noise = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
+        with suppress(ImageError):  # custom features cannot be made from pixels
+            probes = self.probes(noise, SearchOptions())
+            for scoring in SCORINGS:
+                self.run(probes, SearchOptions(scoring=scoring))
+
+    def run(
+        self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None
+    ) -> Results:
+        with self.open_part() as part:
+            return self._search(part, probes, options, leave_out)
+
+    def _search(
+        self, part: Part, probes: list[Probe], options: SearchOptions, leave_out: str | None
+    ) -> Results:
+        if options.expand is None and options.verify and self.settings.expand:
+            options = replace(options, expand=True)
+        return search(part, probes, options, self.settings.shortlist, leave_out)
+
+    def _probes_of(self, views: Views) -> list[Probe]:
+        return Probe.of_views(self.vocabulary, views, self.settings.assignments)
+
+
+def _found(part: Part, key: str) -> Candidate:
+    if not isinstance(key, str) or not (candidate := part.find(key)):
+        raise UnknownKeyError(key)
+    return candidate
+
+
+def _labelled(results: Results, image: Source) -> Results:
+    if isinstance(image, ImageFile | Skipped):
+        return replace(results, query=image.key, image=image.key)
+    name = canonical(image) if isinstance(image, str | os.PathLike) else None
+    return replace(
+        results, query=name, image=None if isinstance(image, Features) else name or image
+    )

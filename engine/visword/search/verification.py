@@ -1,0 +1,151 @@
+"""Geometric verification: whether a stored image shows what the query shows, and where."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from visword.indexing import geometry
+from visword.search import evidence as ev
+from visword.search.probe import Probe
+from visword.search.results import Outline
+from visword.threads import parallel, shares
+from visword_storage.records import Records
+
+# A copy's mapping only scales, turns and shifts, and explains the pictures closely and widely.
+COPY_MOST_DISTORTION = 0.01
+COPY_LEAST_EXACT_SHARE = 0.6  # of the inliers
+COPY_LEAST_COVERAGE = (
+    0.15  # exact inliers, as a share of the features that both pictures could share
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    inliers: int
+    match: bool = False
+    copy: bool = False
+    # Of a match: from pixels of the probe, flipped if it is, to pixels of the found image.
+    mapping: np.ndarray | None = None
+    evidence: np.ndarray | None = None
+
+
+def verify(
+    probe: Probe, images: Records, sizes: Sequence[tuple[int, int]], vocabulary_size: int
+) -> list[Verdict]:
+    """A verdict on each stored image, of these full sizes."""
+    rows = _gather(probe, images, sizes, vocabulary_size)[0]
+    return [
+        _verdict(probe, row, images.geometry[images.starts[i] : images.starts[i + 1]], sizes[i])
+        if ev.is_match.py_func(row)
+        else Verdict(int(row[ev.INLIERS]), evidence=row)
+        for i, row in enumerate(rows)
+    ]
+
+
+def inlier_points(
+    probe: Probe, image: Records, size: tuple[int, int], vocabulary_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The inliers with one stored image, as (n, 4) keypoints of the probe and of that image."""
+    (row,), links = _gather(probe, image, [size], vocabulary_size)
+    own, other = links[:, : int(row[ev.INLIERS])]
+    return probe.keypoints[own], geometry.unpack(image.geometry[other], size)
+
+
+def outlines(probe: Probe, mapping: np.ndarray, size: tuple[int, int]) -> tuple[Outline, Outline]:
+    """The query's corners in the found image, and the found image's corners in the query."""
+    corners = _corners(*probe.region)
+    inward = project(np.linalg.inv(mapping), _corners(0, 0, *size))
+    if probe.mirrored:
+        corners = corners[[1, 0, 3, 2]]
+        inward[:, 0] = probe.size[0] - inward[:, 0]
+    outward = project(mapping, corners)
+    return tuple(map(tuple, outward.tolist())), tuple(map(tuple, inward.tolist()))
+
+
+def project(mapping: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Map (n, 2) points. One beyond the horizon is drawn back to just short of it."""
+    mapped = points @ mapping[:, :2].T + mapping[:, 2]
+    return mapped[:, :2] / np.maximum(mapped[:, 2:], 0.02 * np.abs(mapped[:, 2]).max() + 1e-12)
+
+
+def within(points: np.ndarray, region: Sequence[float]) -> np.ndarray:
+    offsets = points - region[:2]
+    return ((offsets >= 0) & (offsets <= region[2:])).all(axis=1)
+
+
+def _corners(x: float, y: float, w: float, h: float) -> np.ndarray:
+    return np.array([(x, y), (x + w, y), (x + w, y + h), (x, y + h)], np.float64)
+
+
+def _to_units(x: float, y: float, w: float, h: float) -> np.ndarray:
+    """From pixels to the kernels' units: from the middle of a region whose area is 1."""
+    unit = (w * h) ** 0.5
+    return np.array([[1, 0, -x - w / 2], [0, 1, -y - h / 2], [0, 0, unit]]) / unit
+
+
+def _gather(
+    probe: Probe, images: Records, sizes: Sequence[tuple[int, int]], vocabulary_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    bag, (x, y, w, h) = probe.bag, probe.region
+    slots = np.zeros(vocabulary_size, np.int32)
+    slots[bag.words] = np.arange(1, len(bag.words) + 1)
+    unit, (across, down, size, degrees) = (w * h) ** 0.5, probe.keypoints.T
+    turn, shrink = np.radians(degrees), unit / size
+    position = ((across - x - w / 2) / unit, (down - y - h / 2) / unit)
+    frames = np.array([*position, shrink * np.cos(turn), -shrink * np.sin(turn)], np.float32)
+    query = (slots, bag.starts, bag.members, frames, np.array([w, h]) / unit)
+    shapes = np.array(sizes, np.float64).reshape(-1, 2)
+    shapes /= np.sqrt(shapes.prod(axis=1, keepdims=True))
+    rows = np.zeros((len(sizes), ev.COLUMNS))
+
+    def gather(part: slice) -> np.ndarray:
+        links, starts = np.empty((2, ev.MOST_PAIRS), np.int32), images.starts[part.start :]
+        ev.gather_evidence(
+            query, starts, images.words, images.geometry, shapes[part], rows[part], links
+        )
+        return links
+
+    return rows, parallel(gather, shares(len(rows), 16))[-1]
+
+
+def _verdict(probe: Probe, row: np.ndarray, stored: np.ndarray, size: tuple[int, int]) -> Verdict:
+    model = row[ev.MODEL :].reshape(3, 3)
+    if not abs(np.linalg.det(model)) > 1e-12:
+        return Verdict(int(row[ev.INLIERS]))
+    mapping = np.linalg.solve(_to_units(0, 0, *size), model @ _to_units(*probe.region))
+    copy = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * row[ev.INLIERS] and _is_copy(
+        probe, mapping, row[ev.EXACT], geometry.unpack(stored, size), size
+    )
+    return Verdict(int(row[ev.INLIERS]), True, bool(copy), mapping, row)
+
+
+def copy_measures(
+    probe: Probe, mapping: np.ndarray, exact: float, found: np.ndarray, size: tuple[int, int]
+) -> tuple[float, float]:
+    """How far the mapping is from an edit's, and the share of common features that fit exactly."""
+    own = probe.keypoints[:, :2]
+    mapped = project(mapping, own)
+    inside = within(mapped, (0, 0, *size))
+    seen = within(project(np.linalg.inv(mapping), found[:, :2]), probe.region)
+    common = min(inside.sum(), seen.sum())
+    if common < 3:
+        return np.inf, 0
+    source, target = (
+        own[inside] - own[inside].mean(axis=0),
+        mapped[inside] - mapped[inside].mean(axis=0),
+    )
+    # An edit turns by any angle and scales evenly, or turns by right angles and stretches.
+    a, b = source @ (1, 1j), target @ (1, 1j)
+    misses = [np.square(np.abs(b - a * np.vdot(a, b) / np.vdot(a, a))).sum()]
+    for axes in (source, source[:, ::-1]):
+        stretch = (axes * target).sum(axis=0) / (np.square(axes).sum(axis=0) + 1e-9)
+        misses.append(np.square(target - axes * stretch).sum())
+    return np.sqrt(min(misses) / np.square(target).sum()), exact / common
+
+
+def _is_copy(
+    probe: Probe, mapping: np.ndarray, exact: float, found: np.ndarray, size: tuple[int, int]
+) -> bool:
+    distortion, coverage = copy_measures(probe, mapping, exact, found, size)
+    return distortion <= COPY_MOST_DISTORTION and coverage >= COPY_LEAST_COVERAGE
