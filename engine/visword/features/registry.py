@@ -9,7 +9,7 @@ from visword.errors import ImageError
 from visword.features.model import Extractor, checked_matrix
 from visword.options import check_choice
 
-NAMES = ("sift", "custom")
+NAMES = ("sift", "orb", "surf", "dense-sift", "multiscale-sift", "patches", "edges", "custom")
 
 
 def extractor(name: str) -> Extractor:
