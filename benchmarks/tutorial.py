@@ -1,0 +1,44 @@
+"""The steps of docs/tutorial.md on a labelled set, beside the same steps with scipy.cluster.vq.
+
+    python -m benchmarks.tutorial imagenette/train
+
+Precision at 5 is the share of each image's five nearest others that are of its class.
+"""
+
+import argparse
+import functools
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import usual_scripts
+from visword.recognition import BagOfWords, TfIdf, labelled_images, nearest
+
+
+def nearest_five(paths: Sequence[str], features: str) -> np.ndarray:
+    counts = BagOfWords(200, features=features, area=None).fit_transform(paths)
+    return nearest(TfIdf().fit_transform(counts), k=5).rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="small pictures, in a folder for each class")
+    images, names = labelled_images(parser.parse_args().folder)
+    paths, labels = [image.key for image in images], np.array(names)
+    runs = {
+        "visword, sift": functools.partial(nearest_five, features="sift"),
+        "scipy.cluster.vq, sift": usual_scripts.nearest_five,
+        "visword, dense-sift": functools.partial(nearest_five, features="dense-sift"),
+    }
+    print(f"{len(paths):,} images of {len(set(names))} classes, at their own size")
+    for name, run in runs.items():
+        start = time.perf_counter()
+        precision = (labels[run(paths)] == labels[:, None]).mean()
+        seconds = time.perf_counter() - start
+        print(f"  {name:24}{seconds:6.1f} s   precision at 5: {precision:.3f}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

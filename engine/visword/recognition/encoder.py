@@ -1,0 +1,108 @@
+"""What every transformer from images to vectors shares: extraction, order and failures."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from visword.errors import ImageError
+from visword.features.batch import Images, Source, extract_many
+from visword.features.model import Features
+from visword.features.registry import extractor
+from visword.features.settings import Extraction
+from visword.options import check_count
+from visword.progress import progress_bar
+from visword.recognition.sources import OnFailure, listed, refuse_unreadable
+from visword.threads import streamed
+
+GRID_FEATURES = ("dense-sift", "multiscale-sift", "patches", "edges")
+GRID_AREA = 300 * 240  # their patch sizes suit pictures of about this many pixels
+
+Area = int | str | None
+
+
+def extraction(features: str, area: Area) -> Extraction:
+    """With `area="auto"`, keypoints are extracted as a default index would extract them."""
+    extractor(features)
+    usual = Extraction(features)
+    if features in GRID_FEATURES:
+        usual = Extraction(features, GRID_AREA, None)
+    if area == "auto":
+        return usual
+    if area is not None:
+        check_count("area", area, 256)
+    return Extraction(features, None if area is None else int(area), usual.limit)
+
+
+class Encoder(TransformerMixin, BaseEstimator):
+    """Images in, a row an image out. Subclasses learn, encode one image, and stack the rows."""
+
+    FEATURES: ClassVar[str]  # the default
+    progress: bool | None
+    extraction_: Extraction
+
+    def fit(self, X: Images, y: object = None) -> Self:
+        sources = listed(X)
+        self._learn(sources, refuse_unreadable(sources))
+        return self
+
+    def transform(self, X: Images) -> Any:
+        """A row for each image. It is zero for an image without features."""
+        check_is_fitted(self)
+        sources = listed(X)
+        return self._encode_all(sources, refuse_unreadable(sources))
+
+    def fit_transform(self, X: Images, y: object = None) -> Any:
+        sources = listed(X)
+        on_failure = refuse_unreadable(sources)
+        return self._encode_all(self._learn(sources, on_failure), on_failure)
+
+    def _learn(self, sources: list[Source], on_failure: OnFailure) -> list[Source]:
+        """Fit, and return the sources, of which some may now be their `Features`."""
+        raise NotImplementedError
+
+    def _encode(self, features: Features) -> Any:
+        raise NotImplementedError
+
+    def _stack(self, rows: Iterator[Any], count: int) -> Any:
+        """The matrix of what `_encode` gave, with zeros for None."""
+        raise NotImplementedError
+
+    def _encode_all(self, sources: list[Source], on_failure: OnFailure) -> Any:
+        (matrix,) = self._encode_batches(sources, on_failure, len(sources))
+        return matrix
+
+    def _encode_batches(
+        self, sources: list[Source], on_failure: OnFailure, size: int
+    ) -> Iterator[Any]:
+        """Matrices of at most `size` images each."""
+        with progress_bar("Describing", len(sources), self.progress) as advance:
+
+            def encode(features: Features | None) -> Any:
+                row = None if features is None else self._encode(features)
+                advance(1)
+                return row
+
+            found = extracted(self.extraction_, sources, range(len(sources)), on_failure)
+            for first in range(0, len(sources), size):
+                count = min(size, len(sources) - first)
+                with threadpool_limits(1, "blas"):  # each core has an image of its own
+                    matrix = self._stack(streamed(encode, islice(found, count)), count)
+                yield matrix
+
+
+def extracted(
+    settings: Extraction,
+    sources: list[Source],
+    positions: Sequence[int] | np.ndarray,
+    on_failure: OnFailure,
+) -> Iterator[Features | None]:
+    results = extract_many(settings, (sources[position] for position in positions))
+    for position, (_, result) in zip(positions, results, strict=True):
+        if isinstance(result, ImageError):
+            on_failure(int(position), result)
+        yield None if isinstance(result, ImageError) else result

@@ -1,0 +1,127 @@
+"""Grouping an unlabelled collection into themes, by k-means on its histograms."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.preprocessing import normalize
+from sklearn.utils.validation import check_is_fitted
+
+from visword.errors import OptionError
+from visword.images.files import Skipped
+from visword.options import check_count
+from visword.recognition.encoder import Area
+from visword.recognition.histograms import BagOfWords, GivenVocabulary
+from visword.recognition.sources import Failures, listed, name_of
+from visword.recognition.vectors import as_sparse, check_width, densified
+
+RESTARTS = 4
+
+
+@dataclass(frozen=True)
+class Theme:
+    """Images that look alike, the most typical first."""
+
+    rows: tuple[int, ...]  # positions among the images given
+    keys: tuple[str, ...]
+
+
+class Themes(ClusterMixin, BaseEstimator):
+    """Cluster images, or a sparse matrix of their histograms, into at most `themes` groups.
+
+    After `fit`, `themes_` lists the groups, largest first, and `labels_` gives each image's. It is
+    -1 for those in `skipped_`. The other options are those of `BagOfWords`.
+    """
+
+    def __init__(
+        self,
+        themes: int = 8,
+        words: int = 200,
+        *,
+        features: str | None = None,
+        vocabulary: GivenVocabulary = None,
+        area: Area = "auto",
+        seed: int = 0,
+        progress: bool | None = None,
+    ) -> None:
+        self.themes = themes
+        self.words = words
+        self.features = features
+        self.vocabulary = vocabulary
+        self.area = area
+        self.seed = seed
+        self.progress = progress
+
+    def fit(self, X: Any, y: object = None) -> Self:
+        check_count("themes", self.themes)
+        check_count("seed", self.seed, 0)
+        if scipy.sparse.issparse(X):
+            encoder, counts = None, as_sparse(X)
+            keys = [f"image {row}" for row in range(counts.shape[0])]
+            empty = np.flatnonzero(counts.sum(axis=1) == 0)
+            skipped = tuple(Skipped(keys[row], "its histogram is empty") for row in empty)
+        else:
+            sources, encoder = listed(X), self._encoder()
+            self._require(len(sources))
+            failures = Failures(sources)
+            counts = encoder._encode_all(encoder._learn(sources, failures.note), failures.note)
+            keys = [name_of(sources, row) for row in range(len(sources))]
+            skipped = failures.skipped
+        rows = np.flatnonzero(counts.sum(axis=1))
+        self._require(len(rows))
+        points = _points(counts[rows])
+        kmeans = KMeans(self.themes, n_init=RESTARTS, random_state=self.seed % 2**32)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            sizes = np.bincount(kmeans.fit_predict(points))  # copies can leave a cluster empty
+        largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
+        self.cluster_centers_ = kmeans.cluster_centers_[largest]
+        self.encoder_, self.skipped_ = encoder, skipped
+
+        distances = euclidean_distances(points, self.cluster_centers_)
+        self.labels_ = np.full(len(keys), -1)
+        self.labels_[rows] = distances.argmin(axis=1)
+        typical = rows[np.argsort(distances.min(axis=1), kind="stable")]
+        members = [
+            typical[self.labels_[typical] == label].tolist() for label in range(len(largest))
+        ]
+        self.themes_ = [Theme(tuple(some), tuple(keys[row] for row in some)) for some in members]
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The nearest theme of each image or histogram, or -1 where it has no words."""
+        check_is_fitted(self)
+        if scipy.sparse.issparse(X):
+            counts = as_sparse(X)
+        elif self.encoder_ is None:
+            raise OptionError("these themes were found in histograms, and take only histograms")
+        else:
+            counts = self.encoder_.transform(X)
+        check_width(counts, self.cluster_centers_.shape[1])
+        labels = euclidean_distances(_points(counts), self.cluster_centers_).argmin(axis=1)
+        return np.where(counts.sum(axis=1) > 0, labels, -1)
+
+    def _encoder(self) -> BagOfWords:
+        options = self.get_params()
+        del options["themes"]
+        if self.features is None and self.vocabulary is None:
+            options["features"] = "dense-sift"  # a theme is in the whole picture, sky included
+        return BagOfWords(**options)
+
+    def _require(self, images: int) -> None:
+        if images < self.themes:
+            raise OptionError(f"{self.themes:,} themes need as many usable images, not {images:,}")
+
+
+def _points(counts: scipy.sparse.csr_array) -> Any:
+    """Unit vectors whose distance is Hellinger's, so that no one frequent word decides."""
+    shares = normalize(counts, "l1")
+    # k-means takes 32-bit indices only.
+    parts = np.sqrt(shares.data), shares.indices.astype(np.int32), shares.indptr.astype(np.int32)
+    points = scipy.sparse.csr_array(parts, counts.shape)
+    return densified(points)
