@@ -1,0 +1,45 @@
+"""Results on standard output and messages on standard error, always as inert text."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+
+from visword.text import plain
+
+
+def show(line: str = "") -> None:
+    """One line of results."""
+    print(plain(line))
+
+
+def say(message: str) -> None:
+    """One line for the person watching."""
+    print(plain(message), file=sys.stderr)
+
+
+def show_json(value: object) -> None:
+    """One line of JSON in ASCII, sent at once so that a pipe can follow a long job."""
+    print(json.dumps(value), flush=True)
+
+
+def show_table(rows: Iterable[Sequence[object]], align: str = "") -> None:
+    """Aligned columns, never cut or wrapped. `align` has "<" or ">" for the first columns."""
+    cells = [[plain(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = align.ljust(len(widths), "<")
+    for row in cells:
+        padded = [f"{c:{side}{width}}" for c, side, width in zip(row, sides, widths, strict=True)]
+        print("  ".join(padded).rstrip())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def in_units(size: float) -> str:
+    """A number of bytes, for reading."""
+    for unit in ("bytes", "kB", "MB", "GB"):
+        if size < 1000:
+            return f"{size:.{0 if unit == 'bytes' else 1}f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
