@@ -12,6 +12,7 @@ import typer
 from typer.core import TyperGroup
 
 from visword import __version__
+from visword.cli import adding, changing, collection, demo, plotting, searching, training, upkeep
 from visword.cli.output import say, show
 from visword.cli.status import Status
 from visword.errors import ViswordError
@@ -109,4 +110,19 @@ def _discard_output() -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
-# Commands, in the order in which --help lists them: app.command()(module.function)
+# In the order in which --help lists them.
+app.command()(demo.demo)
+app.command()(adding.add)
+app.command()(searching.search)
+app.command()(searching.compare)
+app.command()(changing.remove)
+app.command()(changing.sync)
+app.command()(changing.rebuild)
+app.command()(collection.duplicates)
+app.command()(collection.pairs)
+app.command()(upkeep.info)
+app.command()(upkeep.check)
+app.command()(upkeep.compact)
+app.command()(upkeep.backup)
+app.command()(training.train)
+app.add_typer(plotting.plot, name="plot")

@@ -1,14 +1,51 @@
-"""The one place where commands open an index."""
+"""The one place where commands open an index, and how typed names become its keys."""
 
 from __future__ import annotations
 
+import os
 from typing import TYPE_CHECKING
+
+from visword.errors import IndexFileError
 
 if TYPE_CHECKING:
     from visword.index import Index
 
 
-def open_index(path: str, *, readonly: bool = False, memory: int | str | None = None) -> Index:
-    from visword.index import Index
+def open_index(
+    path: str,
+    *,
+    readonly: bool = False,
+    memory: int | str | None = None,
+    timeout: float | None = None,
+) -> Index:
+    from visword.index import TIMEOUT_SECONDS, Index
 
-    return Index.open(path, readonly=readonly, memory=memory)
+    timeout = TIMEOUT_SECONDS if timeout is None else timeout
+    try:
+        return Index.open(path, readonly=readonly, memory=memory, timeout=timeout)
+    except IndexFileError as error:
+        if os.path.isdir(path) or looks_like_image(path):
+            raise IndexFileError(f"{error}; the index comes first, and then the images") from error
+        raise
+
+
+def looks_like_image(path: str) -> bool:
+    from visword.images.formats import is_image_name
+
+    return bool(is_image_name(os.path.basename(path)))
+
+
+def stored_key(index: Index, typed: str) -> str:
+    """The key as typed, or else the key of the file at that path."""
+    from visword.images.entries import canonical
+
+    return canonical(typed) if typed not in index and canonical(typed) in index else typed
+
+
+def stored_prefix(index: Index, typed: str | None) -> str | None:
+    """The prefix as typed. If no key has it and it ends in a slash, it is a folder's path."""
+    from visword.images.entries import canonical, is_url
+
+    if not typed or not typed.endswith(("/", os.sep)) or is_url(typed):
+        return typed
+    return typed if any(index.entries(prefix=typed)) else os.path.join(canonical(typed), "")

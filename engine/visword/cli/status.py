@@ -1,5 +1,8 @@
 """How a command ends."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from enum import IntEnum
 
 import typer
@@ -18,3 +21,21 @@ def finish(done: int, failed: int) -> None:
     """End a command that worked on many items, if any of them failed."""
     if failed:
         raise typer.Exit(Status.PARTIAL if done else Status.FAILURE)
+
+
+@contextmanager
+def counting_warnings() -> Iterator[list[str]]:
+    """Collect the library's warnings, for calls that report skipped images only in the log."""
+    warnings: list[str] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            warnings.append(record.getMessage())
+        return True
+
+    log = logging.getLogger("visword")
+    log.addFilter(note)
+    try:
+        yield warnings
+    finally:
+        log.removeFilter(note)

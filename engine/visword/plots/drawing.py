@@ -1,29 +1,23 @@
 """What all pictures share: figures, text, and photos drawn in their own coordinates."""
 
-from dataclasses import dataclass
+import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from visword.errors import ImageError, require
-from visword.images.decode import ImageInput, Region, decode
+from visword.errors import require
+from visword.images.entries import is_url
+from visword.plots.photos import Photo
 from visword.text import plain
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
+    from visword.search.results import Outline
 
-@dataclass(frozen=True, eq=False)
-class Photo:
-    """Pixels ready to draw, and the part of the full-size picture that they show."""
-
-    pixels: np.ndarray | None  # None if the image cannot be read
-    region: Region
-
-    @property
-    def aspect(self) -> float:
-        return self.region[3] / self.region[2]
+MATCH_COLOUR = "#00a651"
+OUTLINE_COLOUR = "#ffe600"
 
 
 def new_figure(width: float, height: float, **options: Any) -> "Figure":
@@ -37,14 +31,14 @@ def label(text: str, letters: float) -> str:
     return text if len(text) <= letters else "…" + text[1 - int(letters) :]
 
 
-def photo_of(image: ImageInput | Photo, area: int) -> Photo:
-    if isinstance(image, Photo):
-        return image
-    try:
-        picture = decode(image, area=area, colour=True)
-    except ImageError:
-        return Photo(None, (0, 0, 4, 3))
-    return Photo(picture.pixels, picture.region)
+def short_name(key: object) -> str:
+    """A file's folder and name, or a chosen key as it is. An image without a name has none."""
+    if not isinstance(key, str | os.PathLike):
+        return ""
+    name = os.fspath(key)
+    if os.path.isabs(name) or is_url(name):
+        name = "/".join(name.replace(os.sep, "/").split("/")[-2:])
+    return plain(name)
 
 
 def show_photo(axes: "Axes", photo: Photo | None) -> None:
@@ -59,3 +53,19 @@ def show_photo(axes: "Axes", photo: Photo | None) -> None:
         axes.imshow(photo.pixels, extent=(x, x + width, y + height, y))
     axes.set(xlim=(x, x + width), ylim=(y + height, y), aspect="equal", xticks=[], yticks=[])
     axes.spines[:].set_color("0.75")
+
+
+def draw_outline(axes: "Axes", outline: "Outline | None") -> None:
+    if outline:
+        x, y = np.array([*outline, outline[0]]).T
+        axes.plot(x, y, color=OUTLINE_COLOUR, linewidth=2, path_effects=halo(3.5))
+
+
+def draw_number(axes: "Axes", x: float, y: float, number: int, colour: Any) -> None:
+    box = {"boxstyle": "circle,pad=0.2", "facecolor": colour, "linewidth": 0.6}
+    axes.text(x, y, str(number), size=8, ha="center", va="center", bbox=box)
+
+
+def halo(width: float) -> list[Any]:
+    """A dark edge, so that a line shows on any photo."""
+    return [require("matplotlib.patheffects", "plots").withStroke(linewidth=width, foreground="k")]

@@ -4,8 +4,10 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from visword.errors import OptionError
 from visword.options import check_count
-from visword.plots.drawing import Photo, label, new_figure, photo_of, show_photo
+from visword.plots.drawing import label, new_figure, show_photo
+from visword.plots.photos import Photo, photo_or_blank
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -32,9 +34,11 @@ def contact_sheet(
     """
     check_count("columns", columns)
     check_count("the number of images on a sheet", len(images), 1, MOST_CELLS)
-    captions = captions or [""] * len(images)
+    captions = [""] * len(images) if captions is None else captions
+    if len(captions) != len(images):
+        raise OptionError(f"{len(images):,} images need as many captions, not {len(captions):,}")
     columns, area = min(columns, len(images)), int((PIXELS_AN_INCH * inches) ** 2)
-    photos = [None if image is None else photo_of(image, area) for image in images]
+    photos = [None if image is None else photo_or_blank(image, area) for image in images]
     aspects = sorted(photo.aspect for photo in photos if photo) or [1.0]
     rows, aspect = math.ceil(len(images) / columns), min(max(aspects[len(aspects) // 2], 0.6), 1.3)
 

@@ -60,3 +60,9 @@ class Results(Sequence[Hit]):
         if self.error:
             return found | {"error": str(self.error)}
         return found | {"postings_walked": self.postings_walked}
+
+    def _repr_png_(self) -> bytes | None:
+        """A notebook shows this picture, or the plain text if there is none."""
+        from visword.plots.hits import notebook_picture
+
+        return notebook_picture(self)
