@@ -13,6 +13,7 @@ from visword_storage.errors import (
 )
 
 __all__ = [
+    "ClusterError",
     "ImageError",
     "IndexBusyError",
     "IndexDamagedError",
@@ -22,6 +23,7 @@ __all__ = [
     "NoFeaturesError",
     "OptionError",
     "OutputError",
+    "ShardLostError",
     "UnknownKeyError",
     "ViswordError",
     "VocabularyError",
@@ -47,6 +49,18 @@ class OutputError(ViswordError):
 
 class VocabularyError(ViswordError):
     """A vocabulary cannot be trained or loaded."""
+
+
+class ClusterError(ViswordError):
+    """A Dask scheduler or its workers cannot be reached or used."""
+
+
+class ShardLostError(ClusterError):
+    """Some shards cannot be reached. `shards` has their file names."""
+
+    def __init__(self, message: str, shards: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.shards = shards
 
 
 class MissingExtraError(ViswordError, ImportError):

@@ -41,10 +41,11 @@ def inverse_norms(snapshot: Snapshot, statistics: Statistics) -> list[np.ndarray
     return parallel(of, _all_sums(snapshot))
 
 
-def save_norms(store: Store) -> None:
+def save_norms(store: Store, statistics: Statistics | None = None) -> None:
     """Bring the stored sums up to date, so that no process has to start from old ones."""
     with store.reading() as snapshot:
-        inverse_norms(snapshot, Statistics(snapshot.manifest.images, snapshot.contents.frequencies))
+        own = Statistics(snapshot.manifest.images, snapshot.contents.frequencies)
+        inverse_norms(snapshot, statistics or own)  # a shard is given those of the whole collection
         computed = _all_sums(snapshot)
     for segment, kept in computed:
         with kept.lock:

@@ -38,6 +38,7 @@ class Results(Sequence[Hit]):
     query: str | None = None  # the query's path or key, if it has one
     error: ViswordError | None = None  # why one of many queries has no hits
     image: Any = field(default=None, repr=False, compare=False)  # the query, for drawing
+    missing_shards: tuple[str, ...] = ()  # those that a partial search went without
 
     @property
     def matches(self) -> list[Hit]:
@@ -57,6 +58,8 @@ class Results(Sequence[Hit]):
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that the command line and the server give."""
         found = {"query": self.query, "hits": [hit.to_dict() for hit in self.hits]}
+        if self.missing_shards:
+            found["missing_shards"] = list(self.missing_shards)
         if self.error:
             return found | {"error": str(self.error)}
         return found | {"postings_walked": self.postings_walked}
