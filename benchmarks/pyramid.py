@@ -6,6 +6,7 @@ Pictures are grey and at their own size. Figures are mean per-class accuracy ove
 """
 
 import argparse
+import functools
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -14,16 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from sklearn.naive_bayes import BernoulliNB
 
 from benchmarks import usual_scripts
 from visword.features.batch import extract_many
 from visword.features.settings import Extraction
 from visword.recognition import (
     Evaluation,
-    FisherVectors,
     ImageClassifier,
-    LinearSVM,
     SpatialPyramid,
     labelled_images,
     similarity,
@@ -100,19 +98,26 @@ def table_rows(data: Dataset, split: Split, kernels: list[np.ndarray]) -> Result
         yield f"level {level}, pyramid", accuracy(sum(map(np.multiply, weights, kernels)))
 
 
-def weak(data: Dataset, _: argparse.Namespace) -> Results:
-    """Edge points have nothing to learn, so one set of kernels serves all splits."""
-    encoder = SpatialPyramid(levels=LEVELS, features="edges", area=None)
-    levels = single_levels(encoder.fit_transform(data.images))
-    kernels = [similarity(level, metric="intersection") for level in levels]
+def shared_table(data: Dataset, pyramids: scipy.sparse.csr_array) -> Results:
+    """With words that no split has shaped, one set of kernels serves all splits."""
+    kernels = [similarity(level, metric="intersection") for level in single_levels(pyramids)]
     for train, test in data.splits:
         cut = [kernel[np.r_[train, test]].take(train, axis=1) for kernel in kernels]
         yield from table_rows(data, (train, test), cut)
 
 
-def strong(data: Dataset, _: argparse.Namespace) -> Results:
-    """Each split learns its words from its own training images."""
-    features = dense_sift(data)
+def weak(data: Dataset, _: Path | None) -> Results:
+    encoder = SpatialPyramid(levels=LEVELS, features="edges", area=None)
+    return shared_table(data, encoder.fit_transform(data.images))
+
+
+def strong(data: Dataset, words_from: Path | None) -> Results:
+    if words_from:
+        encoder = SpatialPyramid(WORDS, LEVELS, area=None).fit(words_from)
+        yield from shared_table(data, encoder.transform(data.images))
+        return
+    found = extract_many(Extraction("dense-sift", None, None), data.images)
+    features = np.fromiter((each for _, each in found), object)
     for seed, (train, test) in enumerate(data.splits):
         encoder = SpatialPyramid(WORDS, LEVELS, seed=seed)
         known = single_levels(encoder.fit_transform(features[train]))
@@ -122,27 +127,17 @@ def strong(data: Dataset, _: argparse.Namespace) -> Results:
             for a, b in zip(known, unseen, strict=True)
         ]
         yield from table_rows(data, (train, test), kernels)
-        model = BernoulliNB().fit(known[0], data.codes[train])
-        yield "Naive Bayes, the same words", data.accuracy(test, model.predict(unseen[0]))
 
 
-def bayes(data: Dataset, _: argparse.Namespace) -> Results:
-    features = dense_sift(data)
-    for seed, (train, test) in enumerate(data.splits):
-        model = ImageClassifier("bayes", seed=seed).fit(features[train], data.codes[train])
-        yield "Naive Bayes, as by default", data.accuracy(test, model.predict(features[test]))
-
-
-def fisher(data: Dataset, options: argparse.Namespace) -> Results:
-    vectors = None
-    if options.mixture_images:
-        vectors = FisherVectors(area=None).fit(options.mixture_images).transform(data.images)
-    for seed, (train, test) in enumerate(data.splits):
-        model, samples = ImageClassifier("fisher", area=None, seed=seed), data.images
-        if vectors is not None:
-            model, samples = LinearSVM(C), vectors
+def classifier(method: str, data: Dataset, words_from: Path | None) -> Results:
+    """`ImageClassifier(method)`, or with `words_from` its two halves, to encode only once."""
+    model, samples = ImageClassifier(method, area=None), data.images
+    if words_from:
+        encoder, model = model._parts()
+        samples = encoder.fit(words_from).transform(data.images)
+    for train, test in data.splits:
         predicted = model.fit(samples[train], data.codes[train]).predict(samples[test])
-        yield "Fisher vectors, linear SVM", data.accuracy(test, predicted)
+        yield f"ImageClassifier({method!r})", data.accuracy(test, predicted)
 
 
 def speed(data: Dataset) -> None:
@@ -161,28 +156,21 @@ def speed(data: Dataset) -> None:
     print(f"visword is {seconds[1] / seconds[0]:.1f} times as fast\n", flush=True)
 
 
-def dense_sift(data: Dataset) -> np.ndarray:
-    found = extract_many(Extraction("dense-sift", None, None), data.images)
-    return np.fromiter((features for _, features in found), object)
-
-
-PARTS: dict[str, Callable[[Dataset, argparse.Namespace], Results]] = {
+PARTS: dict[str, Callable[[Dataset, Path | None], Results]] = {
     "weak": weak,
     "strong": strong,
-    "bayes": bayes,
-    "fisher": fisher,
+    "bayes": functools.partial(classifier, "bayes"),
+    "fisher": functools.partial(classifier, "fisher"),
 }
 
 
-def report(data: Dataset, part: str, options: argparse.Namespace) -> None:
+def report(data: Dataset, part: str, words_from: Path | None) -> None:
     start, rows = time.perf_counter(), defaultdict(list)
-    for name, accuracy in PARTS[part](data, options):
+    for name, accuracy in PARTS[part](data, words_from):
         rows[name].append(accuracy)
-    paper = {
-        f"level {level}, {kind}": figure
-        for kind, figures in zip(("pyramid", "single"), PAPER.get((data.name, part), ()))  # noqa: B905
-        for level, figure in enumerate(figures)
-    }
+    pyramids, singles = PAPER.get((data.name, part), ((), ()))
+    paper = {f"level {level}, pyramid": figure for level, figure in enumerate(pyramids)}
+    paper |= {f"level {level}, single": figure for level, figure in enumerate(singles)}
     print(f"{data.name}, {part}: {len(data.splits)} splits in {time.perf_counter() - start:.0f} s")
     for name, accuracies in rows.items():
         mean = np.mean(accuracies)
@@ -198,9 +186,9 @@ def main() -> None:
     parser.add_argument("--splits", type=int, default=10)
     parser.add_argument("--only", nargs="+", choices=["speed", *PARTS], default=["speed", *PARTS])
     parser.add_argument(
-        "--mixture-images",
+        "--words-from",
         type=Path,
-        help="learn the Fisher mixture once, from these unrelated images, and not in each split",
+        help="learn words once, from these unrelated images, and not in each split",
     )
     options = parser.parse_args()
     folders = {name: folder for name in PROTOCOLS if (folder := getattr(options, name))}
@@ -212,7 +200,7 @@ def main() -> None:
             speed(data)
         for part in PARTS:
             if part in options.only:
-                report(data, part, options)
+                report(data, part, options.words_from)
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ Precision at 5 is the share of each image's five nearest others that are of its 
 """
 
 import argparse
-import functools
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,8 +16,8 @@ from benchmarks import usual_scripts
 from visword.recognition import BagOfWords, TfIdf, labelled_images, nearest
 
 
-def nearest_five(paths: Sequence[str], features: str) -> np.ndarray:
-    counts = BagOfWords(200, features=features, area=None).fit_transform(paths)
+def nearest_five(paths: Sequence[str]) -> np.ndarray:
+    counts = BagOfWords(200, area=None).fit_transform(paths)
     return nearest(TfIdf().fit_transform(counts), k=5).rows
 
 
@@ -27,11 +26,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="small pictures, in a folder for each class")
     images, names = labelled_images(parser.parse_args().folder)
     paths, labels = [image.key for image in images], np.array(names)
-    runs = {
-        "visword, sift": functools.partial(nearest_five, features="sift"),
-        "scipy.cluster.vq, sift": usual_scripts.nearest_five,
-        "visword, dense-sift": functools.partial(nearest_five, features="dense-sift"),
-    }
+    runs = {"visword": nearest_five, "scipy.cluster.vq": usual_scripts.nearest_five}
     print(f"{len(paths):,} images of {len(set(names))} classes, at their own size")
     for name, run in runs.items():
         start = time.perf_counter()

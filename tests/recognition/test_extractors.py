@@ -57,7 +57,7 @@ def test_dense_sift_is_rootsift_of_each_patch(grey):
     features = own_size("dense-sift", grey)
     assert len(features) == 31 * 31
     assert features.keypoints[[0, 1, 31], :3].tolist() == [[8, 8, 16], [16, 8, 16], [8, 16, 16]]
-    down, across = np.gradient(cv2.GaussianBlur(grey.astype(float), (0, 0), dense_sift.BLUR))
+    down, across = np.gradient(grey.astype(float))
     eighths = np.arctan2(down, across)[..., None] * 4 / np.pi - np.arange(8)
     votes = np.hypot(down, across)[..., None] * np.maximum(1 - abs((eighths + 4) % 8 - 4), 0)
     falloff = np.exp(-((np.arange(4) - 1.5) ** 2) / 8)[:, None]

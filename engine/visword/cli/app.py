@@ -12,7 +12,17 @@ import typer
 from typer.core import TyperGroup
 
 from visword import __version__
-from visword.cli import adding, changing, collection, demo, plotting, searching, training, upkeep
+from visword.cli import (
+    adding,
+    changing,
+    collection,
+    demo,
+    plotting,
+    recognition,
+    searching,
+    training,
+    upkeep,
+)
 from visword.cli.output import say, show
 from visword.cli.status import Status
 from visword.errors import ViswordError
@@ -125,4 +135,6 @@ app.command()(upkeep.check)
 app.command()(upkeep.compact)
 app.command()(upkeep.backup)
 app.command()(training.train)
+app.command()(recognition.themes)
+app.add_typer(recognition.classify, name="classify")
 app.add_typer(plotting.plot, name="plot")

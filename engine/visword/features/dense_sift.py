@@ -12,7 +12,6 @@ WIDTH = 128
 CELL = 4  # pixels; a patch is 4 x 4 cells of 8 orientations
 PATCH = 4 * CELL
 STEP = 8
-BLUR = 0.7
 FAINT = 2.0  # grey levels a pixel. Fainter patches shrink towards zero, so noise is not amplified.
 UNIT = 512  # the length of a descriptor, as in OpenCV
 
@@ -29,15 +28,17 @@ def embed(descriptors: np.ndarray) -> np.ndarray:
 
 
 def describe_grid(pixels: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
-    """Keypoints and uint8 descriptors every `step` pixels, a multiple of CELL."""
+    """Keypoints and uint8 descriptors every `step` pixels, a multiple of CELL.
+
+    The picture is not smoothed first, since the finest texture helps to tell scenes apart.
+    """
     import cv2
 
     keypoints, (rows, columns), (top, left) = grid_keypoints(pixels.shape, PATCH, step)
     descriptors = np.empty((rows, columns, WIDTH), np.uint8)
     if len(keypoints):
-        smooth = cv2.GaussianBlur(pixels.astype(np.float32), (0, 0), BLUR)
-        across = cv2.Sobel(smooth, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
-        down = cv2.Sobel(smooth, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
+        across = cv2.Sobel(pixels, cv2.CV_32F, 1, 0, ksize=1, scale=0.5)
+        down = cv2.Sobel(pixels, cv2.CV_32F, 0, 1, ksize=1, scale=0.5)
         magnitudes, angles = cv2.cartToPolar(across, down)
         height, width = (rows - 1) * step + PATCH, (columns - 1) * step + PATCH
         cells = _pool(magnitudes, angles, top, left, height, width)

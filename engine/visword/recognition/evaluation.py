@@ -19,7 +19,9 @@ def labelled_images(folder: str | os.PathLike[str]) -> tuple[list[ImageFile | Sk
     Hidden subfolders, and images that lie directly in `folder`, belong to no class.
     """
     try:
-        classes = sorted(path for path in Path(folder).iterdir() if path.is_dir())
+        classes = sorted(
+            path for name in os.listdir(folder) if (path := Path(folder, name)).is_dir()
+        )
     except OSError as error:
         raise OptionError(f"cannot list {os.fspath(folder)}: {cause(error)}") from error
     pairs = [

@@ -25,7 +25,7 @@ from visword.vocabulary.kernels import SIGNATURE_BITS
 from visword.vocabulary.quantizer import Grid, Quantizer, to_lattice
 from visword.vocabulary.small import check_words
 from visword.vocabulary.train import LEAST_WORDS, METHODS
-from visword.vocabulary.vocabulary import Vocabulary
+from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
 
 SAMPLE_IMAGES = 1000  # a vocabulary is learnt from this many random images,
 SAMPLE_DESCRIPTORS = 1_500_000  # or from fewer if they give this many descriptors
@@ -96,7 +96,7 @@ class BagOfWords(Encoder):
             return _edge_channels() if self.features == "edges" else None
         if not isinstance(given, Vocabulary | str | os.PathLike):
             raise OptionError(f"vocabulary must be a Vocabulary or a path, not {given!r}")
-        vocabulary = given if isinstance(given, Vocabulary) else Vocabulary.load(given)
+        vocabulary = as_vocabulary(given)
         if self.features not in (None, vocabulary.features):
             raise OptionError(
                 f"the vocabulary holds {vocabulary.features} words, not {self.features} ones"
