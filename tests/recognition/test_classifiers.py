@@ -162,9 +162,10 @@ def test_bad_model_files_are_refused(trained, tmp_path):
         ImageClassifier.load(tmp_path / "absent")
 
 
-@pytest.mark.parametrize("block", [4096, 100])
-def test_linear_svm_agrees_with_liblinear(block, monkeypatch):
-    monkeypatch.setattr(svm, "BLOCK", block)
+@pytest.mark.parametrize("at_once", [4096, 100])
+def test_linear_svm_agrees_with_liblinear(at_once, monkeypatch):
+    monkeypatch.setattr(svm, "ROWS_AT_ONCE", at_once)
+    monkeypatch.setattr(svm, "BLOCK", 50)
     digits, labels = load_digits(return_X_y=True)
     order = np.argsort(labels[:400])
     vectors, labels = normalize(digits[order] - digits.mean(axis=0)), labels[order]

@@ -55,6 +55,7 @@ def write(path: str | os.PathLike[str], model: Model, overwrite: bool) -> None:
         "version": VERSION,
         "options": model.options,
         "classes": model.classes.tolist(),
+        "levels": encoder.levels,  # the options may leave it to a default, which may change
         "extraction": asdict(encoder.extraction_),
     }
     text = json.dumps(header, default=lambda number: number.item())
@@ -99,6 +100,7 @@ def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray], parts: Pa
     """Kernels check no bounds, so every shape is checked here."""
     encoder, learner = parts(header["options"])
     model = Model(header["options"], np.array(header["classes"]), encoder, learner)
+    model.encoder.levels = header["levels"]
     _restore_encoder(model.encoder, header["extraction"], arrays)
     classes = len(model.classes)
     columns = learner.n_features_in_ = model.encoder.width_
@@ -123,7 +125,7 @@ def _restore_encoder(
     usual = extraction(settings["features"], settings["area"])
     encoder.extraction_ = replace(usual, limit=settings["limit"])
     if isinstance(encoder, FisherVectors):
-        (width, reduced), gaussians = arrays["basis"].shape, encoder.words
+        (width, reduced), gaussians = arrays["basis"].shape, len(arrays["priors"])
         shapes = (width, reduced), (reduced,), (gaussians,), *[(gaussians, reduced)] * 2
         named = zip(fields(Mixture), shapes, strict=True)
         encoder.mixture_ = Mixture(*(_numbers(arrays, item.name, shape) for item, shape in named))

@@ -19,8 +19,10 @@ from visword.threads import parallel
 from visword_storage.compiled import kernel
 
 MOST_KERNEL_IMAGES = 20_000  # the kernel matrix of these takes 4.8 GB while it is built
-BLOCK = 4096  # rows that the linear solver optimizes together
-TOLERANCE = 0.01  # on the dual gradient, in units of the margin; liblinear's default is 0.1
+ROWS_AT_ONCE = 4096  # whose kernel or Gram matrix is built in one piece
+BLOCK = 256  # rows that the linear solver optimizes together, where there are more
+TOLERANCE = 0.01  # on the dual gradient within a block, in units of the margin
+PASS_TOLERANCE = 0.05  # and over all blocks
 MOST_PASSES = 100
 
 
@@ -97,11 +99,9 @@ class IntersectionSVM(_OneAgainstAll):
     def _scores(self, vectors: Any) -> np.ndarray:
         histograms = as_sparse(vectors)
         check_width(histograms, self.support_vectors_.shape[1])
-        scores = [
-            self.dual_coef_
-            @ intersections(self.support_vectors_, histograms[first : first + BLOCK])
-            for first in range(0, histograms.shape[0], BLOCK)
-        ]
+        firsts = range(0, histograms.shape[0], ROWS_AT_ONCE)
+        pieces = (histograms[first : first + ROWS_AT_ONCE] for first in firsts)
+        scores = [self.dual_coef_ @ intersections(self.support_vectors_, piece) for piece in pieces]
         return np.hstack(scores).T + self.intercept_
 
 
@@ -123,8 +123,8 @@ class LinearSVM(_OneAgainstAll):
     """The problem that scikit-learn's `LinearSVC` solves, for long dense vectors.
 
     liblinear would copy them at four times the size, and read them for each class and sweep.
-    Here blocks of rows are optimized in turn (Yu, Hsieh, Chang and Lin 2010), through their Gram
-    matrices, so that all classes share a few matrix products. A pass is linear in the images.
+    Here random blocks of rows are optimized in turn, through their Gram matrices,
+    so that all classes share a few matrix products. A pass is linear in the images.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -136,40 +136,39 @@ class LinearSVM(_OneAgainstAll):
         self.classes_, codes = checked_labels(y, len(vectors))
         self.coef_ = np.zeros((len(self.classes_), vectors.shape[1]), np.float32)
         self.intercept_ = np.zeros(len(self.classes_), np.float32)
-        count = math.ceil(len(vectors) / BLOCK)  # strided, as images often come class by class
-        blocks = [_Block(vectors[i::count], codes[i::count], len(self.coef_)) for i in range(count)]
+        signs = np.where(codes == np.arange(len(self.classes_))[:, None], 1, -1).astype(np.float32)
+        duals = np.zeros_like(signs)
+
+        def improve(rows: np.ndarray | slice) -> float:
+            """Optimize the duals of these rows, and return how far from optimal they were."""
+            block, sides, own = vectors[rows], signs[:, rows].copy(), duals[:, rows].copy()
+            gram = block @ block.T + 1  # the intercept is a feature that is always 1
+            scores = self.coef_ @ block.T + self.intercept_[:, None]
+            ridge = np.float32(0.5 / self.C)
+            violations = parallel(
+                lambda c: _descend(gram, sides[c], ridge, own[c], scores[c]), range(len(scores))
+            )
+            change, duals[:, rows] = (own - duals[:, rows]) * sides, own
+            self.coef_ += change @ block
+            self.intercept_ += change.sum(axis=1)
+            return max(violations)
+
+        if len(vectors) <= ROWS_AT_ONCE:
+            improve(slice(None))
+            return self
         random = np.random.default_rng(0)
         for _ in range(MOST_PASSES):
-            violations = [self._improve(blocks[i]) for i in random.permutation(count)]
-            if count == 1 or max(violations) < 3 * TOLERANCE:
+            # The same blocks in every pass would take many times as many passes.
+            order = random.permutation(len(vectors))
+            blocks = np.array_split(order, math.ceil(len(order) / BLOCK))
+            if max(map(improve, blocks)) < PASS_TOLERANCE:
                 break
         return self
-
-    def _improve(self, block: "_Block") -> float:
-        """Optimize one block's dual variables, and return how far from optimal they were."""
-        scores = self.coef_ @ block.vectors.T + self.intercept_[:, None]
-        before, ridge = block.duals.copy(), np.float32(0.5 / self.C)
-        violations = parallel(
-            lambda c: _descend(block.gram, block.signs[c], ridge, block.duals[c], scores[c]),
-            range(len(scores)),
-        )
-        change = (block.duals - before) * block.signs
-        self.coef_ += change @ block.vectors
-        self.intercept_ += change.sum(axis=1)
-        return max(violations)
 
     def _scores(self, vectors: Any) -> np.ndarray:
         matrix = as_matrix(vectors)
         check_width(matrix, self.coef_.shape[1])
         return matrix @ self.coef_.T + self.intercept_
-
-
-class _Block:
-    def __init__(self, vectors: np.ndarray, codes: np.ndarray, classes: int) -> None:
-        self.vectors = vectors
-        self.gram = vectors @ vectors.T + 1  # the intercept is a feature that is always 1
-        self.signs = np.where(codes == np.arange(classes)[:, None], 1, -1).astype(np.float32)
-        self.duals = np.zeros_like(self.signs)
 
 
 @kernel
