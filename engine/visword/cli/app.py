@@ -20,6 +20,7 @@ from visword.cli import (
     plotting,
     recognition,
     searching,
+    serve,
     training,
     upkeep,
 )
@@ -128,6 +129,7 @@ app.command()(searching.compare)
 app.command()(changing.remove)
 app.command()(changing.sync)
 app.command()(changing.rebuild)
+app.command()(serve.serve)
 app.command()(collection.duplicates)
 app.command()(collection.pairs)
 app.command()(upkeep.info)

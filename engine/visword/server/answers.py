@@ -1,0 +1,85 @@
+"""The shapes of answers, for the OpenAPI description. Tests hold the real ones to them."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from visword.collection.backend import Info
+from visword.search.results import Hit
+from visword_storage.catalogue import Entry
+
+Keypoint = tuple[float, float, float, float]
+ScanState = Literal["idle", "running", "paused", "done", "failed"]
+
+JPEG: dict[int | str, dict[str, Any]] = {
+    200: {"content": {"image/jpeg": {}}},
+    304: {"description": "Unchanged"},
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    error: str
+
+
+@dataclass(frozen=True)
+class Found:
+    """`query` is the upload's file name, or the key."""
+
+    query: str | None
+    hits: list[Hit]
+    postings_walked: int
+
+
+@dataclass(frozen=True)
+class Compared:
+    """The keypoints (x, y, size, degrees) that agree on one geometry, pair by pair."""
+
+    hit: Hit
+    query_keypoints: list[Keypoint]
+    keypoints: list[Keypoint]
+
+
+@dataclass(frozen=True)
+class Page:
+    """`next` is the query string of the following page, if there is one."""
+
+    images: list[Entry]
+    next: str | None
+
+
+@dataclass(frozen=True)
+class Previewed:
+    """An upload's upright size, and a JPEG of it as a data URL."""
+
+    size: tuple[int, int]
+    url: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """`images` holds the entries of the first keys, without those removed since the scan."""
+
+    keys: list[str]
+    images: list[Entry]
+
+
+@dataclass(frozen=True)
+class Scanned:
+    """`found` counts all groups so far."""
+
+    state: ScanState
+    error: str | None
+    found: int
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class About(Info):
+    version: str
+    write: bool
+    upload_bytes: int
+
+
+@dataclass(frozen=True)
+class Health:
+    status: Literal["ready"]

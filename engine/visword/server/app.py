@@ -1,0 +1,98 @@
+"""The ASGI application."""
+
+import mimetypes
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import prometheus_client
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.middleware import Middleware
+from fastapi.responses import FileResponse, PlainTextResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from visword import __version__
+from visword.index import Index
+from visword.server import answers, problems
+from visword.server.access import Access
+from visword.server.admission import Admission
+from visword.server.duplicate_routes import duplicate_routes
+from visword.server.image_routes import image_routes
+from visword.server.lanes import Lanes
+from visword.server.metrics import Measured, Metrics
+from visword.server.search_routes import search_routes
+from visword.server.settings import ServerSettings
+from visword.server.wire import Json
+
+STATIC = Path(__file__).with_name("static")
+DESCRIPTION = (
+    "Find the same object, cover, painting or place. Any text field of a form may stand in the "
+    "query string instead. A key that is not valid Unicode must, percent-encoded as WTF-8."
+)
+
+mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
+
+
+def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
+    """Warm the index, and return the API and page over it. The caller closes the index."""
+    settings = settings or ServerSettings()
+    index.warm()
+    lanes, metrics = Lanes(), Metrics(index)
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        yield
+        lanes.close()
+
+    app = FastAPI(
+        title="visword",
+        version=__version__,
+        description=DESCRIPTION,
+        docs_url=None,  # FastAPI's own pages load scripts from the internet
+        redoc_url=None,
+        redirect_slashes=False,
+        responses=problems.DESCRIBED,
+        generate_unique_id_function=lambda route: route.name,
+        # This only describes the token. `Access` checks it, before a body is read.
+        dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
+        middleware=[
+            Middleware(Measured, metrics),
+            Middleware(Access, settings),
+            Middleware(Admission, settings),
+        ],
+        lifespan=lifespan,
+    )
+    problems.handle_problems(app)
+    for routes in search_routes, image_routes, duplicate_routes:
+        app.include_router(routes(index, lanes))
+    app.include_router(_status_routes(index, lanes, settings, metrics))
+    app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), include_in_schema=False)
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
+
+
+def _status_routes(
+    index: Index, lanes: Lanes, settings: ServerSettings, metrics: Metrics
+) -> APIRouter:
+    routes = APIRouter(tags=["status"])
+
+    @routes.get("/info", response_model=answers.About)
+    async def info(request: Request) -> Json:
+        """The index's counts and settings, and what the server allows."""
+        about = vars(await lanes.lookups.run(request, index.info))
+        own = {"write": settings.write, "upload_bytes": settings.upload_bytes}
+        return Json({**about, **own, "version": __version__})
+
+    @routes.get("/health")
+    async def health() -> answers.Health:
+        """Answers once the index is warm, however long the queue is. It needs no token."""
+        return answers.Health("ready")
+
+    @routes.get("/metrics", response_class=PlainTextResponse)
+    def prometheus_metrics() -> Response:
+        """Metrics in Prometheus's text format."""
+        text = prometheus_client.generate_latest(metrics.registry)
+        return Response(text, media_type=prometheus_client.CONTENT_TYPE_LATEST)
+
+    return routes

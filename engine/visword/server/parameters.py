@@ -1,0 +1,159 @@
+"""What each request may say. These check only form and size; the library checks meaning."""
+
+import json
+from typing import Annotated, Any, Literal, Self
+
+from fastapi import UploadFile
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+    model_validator,
+)
+
+from visword.search.options import SearchArguments, SearchOptions
+from visword.server.settings import LARGEST_SIDE, MOST_HITS, MOST_LISTED
+from visword_storage.fields import MOST_DEPTH
+
+
+def _text(value: object) -> str:
+    """Unlike pydantic's `str`, this lets lone surrogates through."""
+    if not isinstance(value, str):
+        raise ValueError("must be text, not a file")
+    return value
+
+
+def _json_object(value: object) -> dict[str, Any]:
+    try:
+        parsed = json.loads(_text(value))
+    except RecursionError:
+        raise ValueError(f"may be nested at most {MOST_DEPTH} deep") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"is not JSON: {error}") from None
+    if not isinstance(parsed, dict):
+        raise ValueError('must be a JSON object, such as {"brand": "acme"}')
+    return parsed
+
+
+def _region(value: object) -> tuple[float, float, float, float]:
+    numbers = _text(value).strip("[]").split(",")
+    if len(numbers) != 4:
+        raise ValueError("must be four numbers: x,y,width,height")
+    x, y, width, height = map(float, numbers)
+    return x, y, width, height
+
+
+def _string(example: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": "string", "examples": [example]})
+
+
+Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
+JsonObject = Annotated[dict[str, Any], PlainValidator(_json_object), _string('{"brand": "acme"}')]
+Region = Annotated[
+    tuple[float, float, float, float], PlainValidator(_region), _string("10,20,200,150")
+]
+
+
+class Parameters(BaseModel):
+    """A misspelt option is an error, since ignoring it would give a wrong answer."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+
+class OneKey(Parameters):
+    key: Text
+    """The key of a stored image."""
+
+
+class Filtered(Parameters):
+    where: JsonObject | None = None
+    """Conditions on metadata, as JSON. Operators: eq, ne, in, gt, gte, lt, lte."""
+    prefix: Text | None = None
+    """Only keys that start with this."""
+
+
+class Viewed(Parameters):
+    region: Region | None = None
+    """x,y,width,height of a part of the query, in pixels of the full-size, upright picture."""
+    mirror: bool = False
+    """Also try the query flipped left to right."""
+
+
+class Search(Filtered, Viewed):
+    k: int = Field(SearchOptions.k, ge=1, le=MOST_HITS)
+    """The most hits to return."""
+    scoring: Literal["signature", "tfidf"] = "signature"
+    verify: bool = True
+    """Check geometry, which gives verdicts and outlines."""
+    expand: bool | None = None
+    """Search again with what matched. By default the index's preset decides."""
+    group_by: Text | None = None
+    """A metadata field; only the best hit for each of its values is returned."""
+
+    def options(self) -> Any:
+        return {name: getattr(self, name) for name in SearchArguments.__annotations__}
+
+
+class SearchByKey(Search, OneKey):
+    pass
+
+
+class SearchByUpload(Search):
+    image: UploadFile
+
+
+class Comparison(Viewed):
+    """Each side is an upload or a stored image."""
+
+    image: UploadFile | None = None
+    """The query."""
+    key: Text | None = None
+    """The query, as the key of a stored image."""
+    other: UploadFile | None = None
+    """The image to look for the query in."""
+    other_key: Text | None = None
+    """The same, as the key of a stored image."""
+
+    @model_validator(mode="after")
+    def _one_for_each_side(self) -> Self:
+        for upload, key in ("image", "key"), ("other", "other_key"):
+            if (getattr(self, upload) is None) == (getattr(self, key) is None):
+                raise ValueError(f"send either {upload} or {key}")
+        return self
+
+
+class Listing(Filtered):
+    after: Text | None = None
+    """Start past this key."""
+    limit: int = Field(100, ge=1, le=MOST_LISTED)
+
+
+class NewImage(OneKey):
+    image: UploadFile
+    metadata: JsonObject | None = None
+
+
+class NewMetadata(OneKey):
+    metadata: JsonObject
+
+
+class Thumbnail(OneKey):
+    side: int = Field(320, ge=16, le=LARGEST_SIDE)
+    """The most pixels each way. An image that was put by upload has one size, 320."""
+
+
+class Preview(Parameters):
+    image: UploadFile
+
+
+class NewScan(Parameters):
+    mirror: bool = False
+    """Also find flipped copies, which reads every source file again."""
+
+
+class GroupRange(Parameters):
+    start: int = Field(0, ge=0)
+    """The number of groups to skip."""
+    limit: int = Field(20, ge=1, le=100)

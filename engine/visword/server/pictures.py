@@ -1,0 +1,49 @@
+"""The pixels of indexed images. No other part of the server reads a file."""
+
+import os
+
+from visword.errors import ImageError, ViswordError
+from visword.images.files import Skipped, describe, read_file
+from visword.images.thumbnail import thumbnail
+from visword.index import Index
+from visword.indexing.reading import digest_of
+from visword_storage.catalogue import Entry
+
+
+class NoPixelsError(ViswordError):
+    """An image is in the index, but the server may not or cannot read its file."""
+
+
+def original(entry: Entry) -> bytes:
+    """The content of an image's source, provided that it is local and still what was indexed."""
+    if entry.source is None:
+        raise NoPixelsError("the image was put without a file, so only its features are kept")
+    if not _is_local(entry.source):
+        raise NoPixelsError("the image is at a URL, which the server does not fetch")
+    file = describe(entry.source)
+    if isinstance(file, Skipped):
+        raise NoPixelsError(f"the image's file cannot be read: {file.reason}")
+    try:
+        if file.bytes == entry.file_bytes:
+            content = read_file(entry.source)
+            if digest_of(content) == entry.digest:
+                return content
+    except ImageError as error:
+        raise NoPixelsError(f"the image's file cannot be read: {error}") from error
+    raise NoPixelsError("the image's file has changed since it was indexed")
+
+
+def small_copy(index: Index, entry: Entry, side: int) -> bytes:
+    """A JPEG made from the image's file, or else the one that was stored with it."""
+    try:
+        return thumbnail(original(entry), side)
+    except NoPixelsError:
+        if stored := index.thumbnail(entry.key):
+            return stored
+        raise
+
+
+def _is_local(source: str) -> bool:
+    """A file, or a member of an archive that is one."""
+    in_archive = source.startswith(("zip://", "tar://"))
+    return os.path.isabs(source.partition("::")[2] if in_archive else source)

@@ -1,0 +1,84 @@
+"""Searching and comparing.
+
+`Index` reads a `str` image as a path, so an image here is always bytes.
+"""
+
+import base64
+from dataclasses import replace
+from typing import Annotated
+
+from fastapi import APIRouter, File, Query, Request, UploadFile
+
+from visword.images.decode import decode
+from visword.images.thumbnail import thumbnail
+from visword.index import Index
+from visword.search.explanation import explain_pair
+from visword.server import answers
+from visword.server.lanes import Lanes
+from visword.server.parameters import Comparison, Preview, SearchByKey, SearchByUpload
+from visword.server.pictures import original
+from visword.server.settings import LARGEST_SIDE
+from visword.server.wire import ExactRoute, Json
+
+
+def search_routes(index: Index, lanes: Lanes) -> APIRouter:
+    routes = APIRouter(route_class=ExactRoute, tags=["search"])
+
+    @routes.post("/search", response_model=answers.Found)
+    async def search(request: Request, asked: Annotated[SearchByUpload, File()]) -> Json:
+        """The stored images that best match an upload."""
+
+        def work() -> Json:
+            results = index.search(asked.image.file.read(), asked.k, **asked.options())
+            return Json(replace(results, query=asked.image.filename).to_dict())
+
+        return await lanes.searches.run(request, work)
+
+    @routes.get("/search", response_model=answers.Found)
+    async def search_key(request: Request, asked: Annotated[SearchByKey, Query()]) -> Json:
+        """The other images that best match a stored one. `region` and `mirror` need its file."""
+
+        def work() -> Json:
+            if asked.region or asked.mirror:
+                original(index.get(asked.key))  # refuses a file that is not the one indexed
+            return Json(index.search_key(asked.key, asked.k, **asked.options()).to_dict())
+
+        return await lanes.searches.run(request, work)
+
+    @routes.post("/compare", response_model=answers.Compared)
+    async def compare(request: Request, asked: Annotated[Comparison, File()]) -> Json:
+        """The verdict on one pair, with the features that match."""
+
+        def content(upload: UploadFile | None, key: str | None) -> bytes:
+            return upload.file.read() if upload else original(index.get(key or ""))
+
+        def work() -> Json:
+            query, region, mirror = content(asked.image, asked.key), asked.region, asked.mirror
+            if asked.other_key is not None:
+                found = index.explain(query, asked.other_key, region=region, mirror=mirror)
+            else:
+                found = explain_pair(
+                    query,
+                    content(asked.other, None),
+                    region=region,
+                    mirror=mirror,
+                    vocabulary=index.vocabulary,
+                    preset=index.settings.preset,
+                )
+            points = found.query_keypoints.tolist(), found.keypoints.tolist()
+            return Json(answers.Compared(found.hit, *points))
+
+        return await lanes.searches.run(request, work)
+
+    @routes.post("/preview", response_model=answers.Previewed)
+    async def preview(request: Request, asked: Annotated[Preview, File()]) -> Json:
+        """The upload itself as a search sees it, for formats that browsers cannot show."""
+
+        def work() -> Json:
+            picture = decode(asked.image.file.read(), area=LARGEST_SIDE**2 // 2, colour=True)
+            jpeg = base64.b64encode(thumbnail(picture.pixels, LARGEST_SIDE)).decode()
+            return Json(answers.Previewed(picture.size, f"data:image/jpeg;base64,{jpeg}"))
+
+        return await lanes.pictures.run(request, work)
+
+    return routes

@@ -1,0 +1,78 @@
+// The image that is searched with: an upload, or a stored image.
+//
+// A query has: name, size, url (of its picture, if it has one), caveat, and
+// ask(path, parameters, view, signal), which resolves to the answer and to `scale`, the factor from
+// the pixels that were sent to the query's own.
+
+import { ApiError, NO_PIXELS, call } from "./api.js";
+import { plain, sentence, shortName } from "./dom.js";
+import { LARGE, thumbnail, urlOf } from "./pictures.js";
+
+const KEPT_UPLOADS = 20; // for the Back button
+const uploads = new Map();
+
+export function keep(file) {
+  const id = Date.now();
+  uploads.set(id, file);
+  if (uploads.size > KEPT_UPLOADS) uploads.delete(uploads.keys().next().value);
+  return id;
+}
+
+export async function loadQuery({ key, upload }, info, signal) {
+  if (key !== undefined) return stored(key, signal);
+  const file = uploads.get(upload);
+  if (!file) throw new ApiError(404, "a photo is not kept when the page reloads, so pick it again");
+  if (file.size > info.upload_bytes) {
+    throw new ApiError(413, `the file is too large: the limit is ${info.upload_bytes / 2 ** 20} MiB`);
+  }
+  const { size, url } = await shown(file, signal);
+  const ask = async (path, parameters, view, signal) => ({
+    answer: await call("POST", path, { ...parameters, ...inPixels(view, size), image: file }, signal),
+    scale: 1,
+  });
+  return { name: plain(file.name), size, url, ask };
+}
+
+async function measure(url) {
+  const image = Object.assign(new Image(), { src: url });
+  await image.decode();
+  return [image.naturalWidth, image.naturalHeight];
+}
+
+// Browsers turn a JPEG as the server does. Other formats they may turn differently, or not know.
+async function shown(file, signal) {
+  const url = urlOf(file, signal);
+  const size = file.type === "image/jpeg" && (await measure(url).catch(() => null));
+  return size ? { size, url } : call("POST", "preview", { image: file }, signal);
+}
+
+function inPixels({ region, mirror }, size) {
+  return { mirror, region: region?.map((share, axis) => (share * size[axis % 2]).toFixed(1)) };
+}
+
+async function stored(key, signal) {
+  const entry = await call("GET", "image", { key }, signal);
+  const query = { name: shortName(entry), size: entry.size };
+  let small;
+  try {
+    small = await thumbnail(key, LARGE, signal);
+    query.url = urlOf(small, signal);
+  } catch (error) {
+    if (error.status !== NO_PIXELS) throw error;
+    query.caveat = `No preview. ${sentence(error.message)}`;
+  }
+  query.ask = async (path, parameters, view, signal) => {
+    try {
+      const method = path === "search" ? "GET" : "POST";
+      const answer = await call(method, path, { ...parameters, ...inPixels(view, entry.size), key }, signal);
+      return { answer, scale: 1 };
+    } catch (error) {
+      if (error.status !== NO_PIXELS || !small) throw error;
+      // An image that was put by upload has no file, and its thumbnail is all the pixels there are.
+      const size = await measure(query.url);
+      const answer = await call("POST", path, { ...parameters, ...inPixels(view, size), image: small }, signal);
+      return { answer, scale: entry.size[0] / size[0], fromThumbnail: true };
+    }
+  };
+  return query;
+}
