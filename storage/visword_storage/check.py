@@ -38,7 +38,8 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     for view, images in zip(contents.views, live, strict=True):
         expected = []
         for ids in _batches(images):
-            field_rows += _check_fields(snapshot, ids)
+            metadata = (entry.metadata for entry in snapshot.entries(ids))
+            field_rows += fields.verify(connection, dict(zip(ids, metadata, strict=True)))
             record = snapshot.records(ids)
             terms, features = record.terms, features + len(record.words)
             frequencies += np.bincount(terms.words, minlength=manifest.words)
@@ -61,15 +62,6 @@ def _ids(connection: Connection, table: Table) -> np.ndarray:
 def _batches(ids: np.ndarray) -> Iterator[list[int]]:
     for first in range(0, len(ids), IMAGES_AT_ONCE):
         yield ids[first : first + IMAGES_AT_ONCE].tolist()
-
-
-def _check_fields(snapshot: Snapshot, ids: list[int]) -> int:
-    entries = zip(ids, snapshot.entries(ids), strict=True)
-    rows = {tuple(row.values()) for i, entry in entries for row in fields.rows(i, entry.metadata)}
-    query = select(schema.fields).where(schema.fields.c.image.in_(schema.GIVEN_IDS))
-    stored = snapshot.connection.execute(query, schema.given(ids)).all()
-    ensure(set(map(tuple, stored)) == rows, "fields disagree with metadata")
-    return len(rows)
 
 
 def _check_merge(snapshot: Snapshot) -> None:

@@ -10,8 +10,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert
+from sqlalchemy import Connection, delete, insert, select
 
+from visword_storage.checksum import ensure
 from visword_storage.errors import OptionError
 from visword_storage.schema import GIVEN_IDS, fields, given
 
@@ -80,3 +81,12 @@ def add(connection: Connection, metadata: Mapping[int, Mapping[str, Any]]) -> No
 
 def remove(connection: Connection, ids: Sequence[int]) -> None:
     connection.execute(delete(fields).where(fields.c.image.in_(GIVEN_IDS)), given(ids))
+
+
+def verify(connection: Connection, metadata: Mapping[int, Mapping[str, Any]]) -> int:
+    """Check these images' rows, which have no checksums of their own, and count them."""
+    expected = {tuple(row.values()) for item in metadata.items() for row in rows(*item)}
+    query = select(fields).where(fields.c.image.in_(GIVEN_IDS))
+    stored = connection.execute(query, given(metadata)).all()
+    ensure(set(map(tuple, stored)) == expected, "fields disagree with metadata")
+    return len(expected)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from sqlalchemy import ColumnElement, Connection, and_, column, exists, func, or_, select, true
 
-from visword_storage.catalogue import has_prefix
+from visword_storage.catalogue import Entry, has_prefix
+from visword_storage.checksum import ensure
 from visword_storage.errors import OptionError
-from visword_storage.fields import EXACT_INTEGERS, checked_metadata, number_of, text_of
+from visword_storage.fields import EXACT_INTEGERS, checked_metadata, number_of, text_of, verify
 from visword_storage.schema import GIVEN_IDS, fields, given, images
 
 OPERATORS = ("eq", "ne", "in", "gt", "gte", "lt", "lte")
@@ -65,7 +66,15 @@ class Filter:
         query = select(func.json_group_array(images.c.id)).where(self.clause(among is not None))
         if among is not None:
             query = query.where(images.c.id.in_(GIVEN_IDS)).params(given(among))
-        return np.array(json.loads(connection.scalar(query)), np.int64)
+        return np.array(json.loads(connection.scalar(query) or "[]"), np.int64)
+
+    def confirm(self, connection: Connection, entries: Mapping[int, Entry]) -> None:
+        """Check that it was not damage that let these images pass."""
+        if self.conditions:
+            verify(connection, {image: entry.metadata for image, entry in entries.items()})
+        if self:
+            passing = self.ids(connection, list(entries))
+            ensure(len(passing) == len(entries), "a filter contradicts itself")
 
 
 def _check(name: str, operator: str, operand: Any) -> None:

@@ -98,6 +98,7 @@ class Store:
         while True:
             with self.reading() as snapshot:
                 page = catalogue.page(snapshot.connection, matching.clause(few=True), after, limit)
+                matching.confirm(snapshot.connection, dict(page))
             yield from page
             if len(page) < limit:
                 return
@@ -132,7 +133,7 @@ class Store:
         return len(ids)
 
     def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
-        """Change entries by key in one commit, and count those that exist. New keys must be free."""
+        """Change entries by key in one commit, and count those found. New keys must be free."""
         with self.writing() as snapshot:
             found = snapshot.find(edits)
             if entries := {image: edits[key](entry) for key, (image, entry) in found.items()}:

@@ -4,17 +4,21 @@ from typing import Any
 
 import numpy as np
 
+from visword.features.allocator import reuse_freed_memory
+
 WIDTH = 128
-CONTRAST_THRESHOLD = 0.004  # a tenth of OpenCV's, so that dim and smooth pictures get features
-CANDIDATES_A_FEATURE = 2
+CONTRAST_THRESHOLD = 0.006  # far below OpenCV's, so that dim and smooth pictures get features
+CANDIDATES_A_FEATURE = 2.5
 SIZE_EXPONENT = 0.75
+CROWDING_EXPONENT = 0.75
 CELLS_ACROSS = 7
 
 
 def opencv_sift(limit: int | None) -> Any:
     import cv2
 
-    candidates = CANDIDATES_A_FEATURE * (limit or 0)
+    reuse_freed_memory()
+    candidates = int(CANDIDATES_A_FEATURE * (limit or 0))
     return cv2.SIFT.create(candidates, 3, CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
 
 
@@ -39,7 +43,7 @@ def _by_worth(table: np.ndarray, area: int) -> np.ndarray:
     cells = row << 32 | column
     order = np.lexsort((-worth, cells))
     better = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    return order[np.argsort(-worth[order] / (3 + better), kind="stable")]
+    return order[np.argsort(-worth[order] / (3 + better) ** CROWDING_EXPONENT, kind="stable")]
 
 
 def embed(descriptors: np.ndarray) -> np.ndarray:

@@ -1,21 +1,21 @@
 """The parallel path from files and images to an index: look up, extract, encode, commit."""
 
 import functools
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from typing import Any
 
 from visword.errors import ImageError, OptionError
-from visword.features.batch import is_light
 from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor, in_workers
-from visword.images.files import ImageFile, Skipped, is_url, read_file
+from visword.images.files import ImageFile, Skipped
 from visword.indexing.encode import encode
 from visword.indexing.loading import Target, load
-from visword.indexing.reading import Extracted, Task, as_source, read
+from visword.indexing.reading import Extracted, Task, as_source, fetched_ahead, is_light_task, read
 from visword.progress import Advance, progress_bar, shows_progress
 from visword.threads import streamed
 from visword.vocabulary.vocabulary import Vocabulary
@@ -24,7 +24,6 @@ from visword_storage.changes import StoredImage
 from visword_storage.fields import checked_metadata
 
 KEYS_AT_ONCE = 512
-FETCHING_THREADS = 16
 
 Outcome = tuple[Task, StoredImage | ImageError | None]  # None if the content has not changed
 
@@ -62,7 +61,7 @@ def is_current(entry: Entry, file: ImageFile) -> bool:
 
 
 class Pipeline:
-    """One bulk call. With an executor, its workers read, extract and encode."""
+    """One bulk call. The workers of a Dask client read and encode too; any others only extract."""
 
     def __init__(
         self,
@@ -137,9 +136,13 @@ class Pipeline:
         return Report(added, replaced, self._unchanged, tuple(skipped))
 
     def _extract(self, tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
+        dask = sys.modules.get("distributed")  # whoever has a client has imported it
+        if dask and isinstance(self._executor, dask.Client):
+            from visword.indexing.dask_reading import read_on_workers
+
+            return read_on_workers(self._executor, self._settings, self._vocabulary, tasks)
         work = functools.partial(read, self._settings, None)
-        tasks = tasks if self._executor else _fetched_ahead(tasks)
-        return in_workers(work, tasks, light=_is_light, executor=self._executor)
+        return in_workers(work, fetched_ahead(tasks), light=is_light_task, executor=self._executor)
 
     def _encode(self, done: tuple[Task, Extracted | ImageError | None]) -> Outcome:
         task, extracted = done
@@ -174,25 +177,3 @@ def _task_for_item(item: Any) -> Task:
 
 def _refused(key: str, error: Exception) -> Task:
     return Task(key, Skipped(key, str(error)), {})
-
-
-def _is_light(task: Task) -> bool:
-    return is_light(task.image)
-
-
-def _fetched_ahead(tasks: Iterator[Task]) -> Iterator[Task]:
-    """From the first URL on, threads wait for the network so that workers need not."""
-    for task in tasks:
-        if isinstance(task.image, ImageFile) and is_url(task.image.source):
-            yield from streamed(_fetch, chain([task], tasks), FETCHING_THREADS)
-        else:
-            yield task
-
-
-def _fetch(task: Task) -> Task:
-    if not (isinstance(task.image, ImageFile) and is_url(task.image.source)):
-        return task
-    try:
-        return replace(task, content=read_file(task.image.source))
-    except ImageError as error:
-        return _refused(task.key, error)

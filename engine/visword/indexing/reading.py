@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from xxhash import xxh3_128_hexdigest
 
-from visword.features.batch import image_of
+from visword.errors import ImageError
+from visword.features.batch import image_of, is_light
 from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
-from visword.images.files import ImageFile, Skipped, canonical, describe
+from visword.images.files import ImageFile, Skipped, canonical, describe, is_url, read_file
+from visword.threads import streamed
 
 if TYPE_CHECKING:
     from visword.vocabulary.vocabulary import Vocabulary
     from visword_storage.records import Encoded
+
+FETCHING_THREADS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,3 +63,30 @@ def read(settings: Extraction, vocabulary: Vocabulary | None, task: Task) -> Ext
     from visword.indexing.encode import encode
 
     return Extracted(features.size, encode(vocabulary, features), digest)
+
+
+def is_light_task(task: Task) -> bool:
+    return is_light(task.image)
+
+
+def fetched_ahead(tasks: Iterator[Task]) -> Iterator[Task]:
+    """From the first URL on, threads wait for the network so that extraction need not."""
+    for task in tasks:
+        if _url_of(task):
+            yield from streamed(_fetch, chain([task], tasks), FETCHING_THREADS)
+        else:
+            yield task
+
+
+def _url_of(task: Task) -> str | None:
+    image = task.image
+    return image.source if isinstance(image, ImageFile) and is_url(image.source) else None
+
+
+def _fetch(task: Task) -> Task:
+    if not (url := _url_of(task)):
+        return task
+    try:
+        return replace(task, content=read_file(url))
+    except ImageError as error:
+        return replace(task, image=Skipped(task.key, str(error)))

@@ -37,7 +37,9 @@ class LocalPart:
         scores = self._scored[1]
         places = self._best_passing(scores, matching, limit) if matching else scores.best(limit)
         ids = scores.ids[places].tolist()
-        found = map(Candidate, self._snapshot.entries(ids), ids, scores.values[places].tolist())
+        entries = self._snapshot.entries(ids)
+        matching.confirm(self._snapshot.connection, dict(zip(ids, entries, strict=True)))
+        found = map(Candidate, entries, ids, scores.values[places].tolist())
         return Shortlist.cut(list(found), limit, scores.walked)
 
     def verify(self, probe: Probe, candidates: Sequence[Candidate]) -> list[Verdict]:

@@ -13,8 +13,8 @@ from visword.search.verification import Verdict, outlines
 from visword.search.weighting import Statistics, WeightedQuery, weigh
 
 GROWTH = 4
-CHANCE_INLIERS = 3  # what unrelated images commonly have
-INLIERS_TO_DOUBLE = 8  # beyond chance, each this many add the similarity once more
+CHANCE_INLIERS = 2  # what unrelated images commonly have
+INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
 
 
 @dataclass(frozen=True, eq=False)
