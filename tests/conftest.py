@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+import visword
+from tests import invented
 from tests.photos import PHOTO_NAMES, photo
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
@@ -22,3 +24,31 @@ def photos(tmp_path_factory):
     for name in PHOTO_NAMES:
         photo(name).save(folder / f"{name}.jpg", quality=90)
     return folder
+
+
+@pytest.fixture(scope="session")
+def photo_index(photos, tmp_path_factory):
+    """A read-only index of `photos`."""
+    path = tmp_path_factory.mktemp("index") / "photos.db"
+    with visword.Index.create(path) as index:
+        index.add(photos)
+    with visword.Index.open(path, readonly=True) as index:
+        yield index
+
+
+@pytest.fixture
+def toy_index(tmp_path):
+    """An empty index for the features of `tests.invented`."""
+    with visword.Index.create(tmp_path / "toy.db", vocabulary=invented.vocabulary()) as index:
+        yield index
+
+
+@pytest.fixture
+def tiny_segments(monkeypatch):
+    """Shrink storage's sizes, so that a few dozen images take every path that millions do."""
+    monkeypatch.setattr("visword_storage.inbox.MOST_IMAGES", 3)
+    monkeypatch.setattr("visword_storage.layout.ROW_BYTES", 256)
+    monkeypatch.setattr("visword_storage.segment.BATCH_BYTES", 1024)
+    monkeypatch.setattr("visword_storage.segment.SLAB_BYTES", 2048)
+    monkeypatch.setattr("visword_storage.store.BRIEF_STEP_BYTES", 700)
+    monkeypatch.setattr("visword.search.scores.LEAST_POSTINGS_A_THREAD", 10)

@@ -1,0 +1,1 @@
+"""Speed, size and accuracy as an index grows to a million images."""
