@@ -1,0 +1,134 @@
+"""Splitting and merging. Images are copied as they were stored, and their sources never change."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from visword.cluster.backend import ShardedBackend
+from visword.cluster.index import begin, open_index
+from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler
+from visword.cluster.shard import of_held
+from visword.cluster.shards import Access
+from visword.collection.backend import Backend
+from visword.collection.local import LocalBackend
+from visword.collection.removal import chunks
+from visword.errors import OptionError, VocabularyError
+from visword.index import Index, PathLike, _resolved
+from visword.progress import progress_bar
+from visword_storage.catalogue import Entry
+from visword_storage.filters import Filter
+from visword_storage.store import IMAGES_AT_ONCE
+
+if TYPE_CHECKING:
+    from visword.indexing.pipeline import Report
+    from visword_storage.changes import StoredImage
+
+
+def split(
+    source: Index | PathLike,
+    folder: PathLike,
+    shards: int,
+    *,
+    scheduler: Scheduler | None = None,
+    deadline: float = DEADLINE_SECONDS,
+    progress: bool | None = None,
+) -> int:
+    """Copy an index of either kind into a new sharded one, and return its number of images.
+
+    The folder cannot be opened until it is complete. If the call is interrupted, make it again.
+    """
+    access = Access(scheduler, deadline=deadline)
+    with ExitStack() as stack:
+        index = _opened(stack, source, access, readonly=True)
+        job = f"a split of {index.path}"
+        target = begin(folder, shards, index.settings, index.vocabulary, job, access)
+        with closing(target):
+            for keys in chunks(entry.key for entry in target.scan(Filter())):
+                target.remove(list(set(keys).difference(index.backend.find(keys))))
+            _copy([index], target, progress)
+            target.settle(count := target.count(), progress)
+            target.shards.manifest.finish()
+            return count
+
+
+def merge(
+    target: Index | PathLike,
+    sources: Iterable[Index | PathLike] | Index | PathLike,
+    *,
+    scheduler: Scheduler | None = None,
+    deadline: float = DEADLINE_SECONDS,
+    progress: bool | None = None,
+) -> Report:
+    """Add the images of other indexes to `target`, which is made as one file if it is missing.
+
+    Any of them may be sharded. Where keys repeat, the last source wins.
+    """
+    access = Access(scheduler, deadline=deadline)
+    one = isinstance(sources, Index | str | os.PathLike)
+    with ExitStack() as stack:
+        given: Iterable = [sources] if one else sources  # type: ignore[assignment]
+        indexes = [_opened(stack, source, access, readonly=True) for source in given]
+        if not indexes:
+            raise OptionError("name at least one index to merge")
+        _require_one_vocabulary(indexes)
+        if not isinstance(target, Index) and not os.path.lexists(path := _resolved(target)):
+            LocalBackend.create(path, indexes[0].vocabulary, indexes[0].settings)
+        merged = _opened(stack, target, access, readonly=False)
+        if any(index.path == merged.path for index in indexes):
+            raise OptionError(f"{merged.path} cannot be merged into itself")
+        _require_one_vocabulary([merged, indexes[0]])
+        merged.backend.require_writable()
+        report = _copy(indexes, merged.backend, progress)
+        merged.backend.settle(report.added + report.replaced, progress)
+        return report
+
+
+def _opened(stack: ExitStack, index: Index | PathLike, access: Access, readonly: bool) -> Index:
+    if isinstance(index, Index):
+        return index
+    return stack.enter_context(
+        open_index(index, scheduler=access.scheduler, deadline=access.deadline, readonly=readonly)
+    )
+
+
+def _require_one_vocabulary(indexes: Sequence[Index]) -> None:
+    vocabulary = indexes[0].backend.header("vocabulary")
+    for other in indexes[1:]:
+        if other.backend.header("vocabulary") != vocabulary:
+            raise VocabularyError(
+                f"{other.path} has another vocabulary than {indexes[0].path}; "
+                "rebuild one with the other's, and then merge"
+            )
+
+
+def _copy(sources: Sequence[Index], target: Backend, progress: bool | None) -> Report:
+    from visword.indexing.pipeline import Report
+
+    stored = replaced = unchanged = 0
+    with progress_bar("Copying", sum(map(len, sources)), progress) as advance:
+        for source in sources:
+            entries = source.entries()
+            while batch := list(islice(entries, IMAGES_AT_ONCE)):
+                there = target.find([entry.key for entry in batch])
+                keys = [entry.key for entry in batch if not _is_same(entry, there.get(entry.key))]
+                if images := _images(source.backend, keys):
+                    replaced += target.load(images)
+                stored, unchanged = stored + len(images), unchanged + len(batch) - len(keys)
+                advance(len(batch))
+    return Report(stored - replaced, replaced, unchanged)
+
+
+def _is_same(entry: Entry, other: Entry | None) -> bool:
+    """An entry vouches for its features only if they came from a file whose content it names."""
+    return bool(entry.digest and entry.source) and entry == other
+
+
+def _images(backend: Backend, keys: Sequence[str]) -> list[StoredImage]:
+    if isinstance(backend, ShardedBackend):
+        return list(backend.images(keys).values())
+    assert isinstance(backend, LocalBackend)
+    return list(of_held(backend, keys, backend.export).values())

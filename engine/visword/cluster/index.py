@@ -1,0 +1,193 @@
+"""`ShardedIndex`: an `Index` whose images are spread over several files."""
+
+from __future__ import annotations
+
+import functools
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from visword.cluster.backend import ShardedBackend, ShardedInfo, ShardInfo
+from visword.cluster.host import Patience
+from visword.cluster.manifest import Manifest
+from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, connect
+from visword.cluster.shards import Access, Shards
+from visword.errors import IndexFileError
+from visword.index import TIMEOUT_SECONDS, Index, PathLike, _resolved
+from visword.presets import Settings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from visword.collection.writer import Writer
+    from visword.features.workers import Executor
+    from visword.search.explanation import Explanation
+    from visword.search.searcher import Searcher
+    from visword.vocabulary.vocabulary import Vocabulary
+
+
+class ShardedIndex(Index):
+    """With a scheduler, Dask workers hold the shards and extract. Without, this process does."""
+
+    backend: ShardedBackend
+
+    def __init__(self, backend: ShardedBackend, partial: bool = False) -> None:
+        super().__init__(backend)
+        self._partial = partial
+        self._client: Client | None = None
+        self._connecting = threading.Lock()
+
+    @classmethod
+    def create(  # type: ignore[override]
+        cls,
+        path: PathLike,
+        *,
+        shards: int,
+        vocabulary: Vocabulary | PathLike | None = None,
+        preset: str = "default",
+        scheduler: Scheduler | None = None,
+        memory: int | str | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+        deadline: float = DEADLINE_SECONDS,
+    ) -> ShardedIndex:
+        """Make an empty index in a new or empty folder, and open it."""
+        from visword.vocabulary.vocabulary import as_vocabulary
+
+        vocabulary = as_vocabulary(vocabulary)
+        settings = Settings.of(preset, vocabulary.features)
+        access = Access(scheduler, False, memory, timeout, deadline)
+        backend = begin(path, shards, settings, vocabulary, "ShardedIndex.create", access)
+        with closing(backend):
+            backend.shards.manifest.finish()
+        index = cls.open(
+            path, scheduler=scheduler, memory=memory, timeout=timeout, deadline=deadline
+        )
+        index.vocabulary = vocabulary
+        return index
+
+    @classmethod
+    def open(
+        cls,
+        path: PathLike,
+        *,
+        scheduler: Scheduler | None = None,
+        partial: bool = False,
+        readonly: bool = False,
+        memory: int | str | None = None,
+        timeout: float = TIMEOUT_SECONDS,
+        deadline: float = DEADLINE_SECONDS,
+    ) -> ShardedIndex:
+        """Open the folder of a sharded index. `scheduler` is an address or a Dask client.
+
+        A call that needs a lost shard raises `ShardLostError` within `deadline` seconds. With
+        `partial`, searches go on without it, and name it in `Results.missing_shards`. `memory` is
+        for shards in this process: workers, whose caches serve every client, have their own.
+        """
+        access = Access(scheduler, readonly, memory, timeout, deadline)
+        manifest = Manifest.read(_resolved(path))
+        if manifest.unfinished:
+            raise IndexFileError(
+                f"{manifest.folder} is incomplete: {manifest.unfinished} is under way or was "
+                "interrupted; run that again to finish it"
+            )
+        return cls(ShardedBackend(Shards(manifest, access)), partial)
+
+    def close(self) -> None:
+        super().close()
+        if self._client:
+            self._client.close()
+
+    def info(self) -> ShardedInfo:
+        """Counts and sizes, summed over the shards."""
+        return self.backend.info()
+
+    def shards(self) -> list[ShardInfo]:
+        """Each shard's own `Info`, and its worker."""
+        return self.backend.shard_infos()
+
+    def grow(self, shards: int | None = None, *, progress: bool | None = None) -> int:
+        """Add one shard, or as many as make `shards`, and return how many images moved to them.
+
+        Searches go on meanwhile, and writers wait. If it is interrupted, call it again.
+        """
+        from visword.cluster.growing import grow
+
+        return grow(self.backend, len(self.vocabulary), shards, progress)
+
+    # These have no place for a mark, so they are never partial.
+
+    def explain(self, *arguments: Any, **options: Any) -> Explanation:
+        return Index.explain(self._complete, *arguments, **options)
+
+    def duplicates(self, **options: Any) -> Iterator[tuple[str, ...]]:
+        return Index.duplicates(self._complete, **options)
+
+    def pairs(self, *arguments: Any, **options: Any) -> Iterator[tuple[str, str]]:
+        return Index.pairs(self._complete, *arguments, **options)
+
+    @property
+    def _complete(self) -> ShardedIndex:
+        if not self._partial:
+            return self
+        twin = ShardedIndex(self.backend)
+        twin.vocabulary = self.vocabulary
+        return twin
+
+    @functools.cached_property
+    def _searcher(self) -> Searcher:
+        from visword.cluster.searching import ShardedSearcher
+
+        patience = Patience.GLANCE if self._partial else Patience.LOOK
+        open_part = functools.partial(self.backend.open_part, patience)
+        return ShardedSearcher(self.vocabulary, self.settings, open_part)
+
+    def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
+        return super()._writer(progress, executor or self._workers())
+
+    def _workers(self) -> Client | None:
+        access = self.backend.shards.access
+        if access.readonly:
+            return None
+        if not isinstance(access.scheduler, str):
+            return access.scheduler
+        with self._connecting:
+            if self._client is None or self._client.status != "running":
+                if self._client:
+                    self._client.close()
+                self._client = connect(access.scheduler, access.deadline)
+            return self._client
+
+
+def open_index(
+    path: PathLike,
+    *,
+    scheduler: Scheduler | None = None,
+    partial: bool = False,
+    deadline: float = DEADLINE_SECONDS,
+    **options: Any,
+) -> Index:
+    """Open a folder as a `ShardedIndex`, and a file as an `Index`, which has no use for workers.
+
+    The other options are those of `Index.open`.
+    """
+    if not os.path.isdir(_resolved(path)):
+        return Index.open(path, **options)
+    return ShardedIndex.open(
+        path, scheduler=scheduler, partial=partial, deadline=deadline, **options
+    )
+
+
+def begin(
+    path: PathLike, count: int, settings: Settings, vocabulary: Vocabulary, job: str, access: Access
+) -> ShardedBackend:
+    """An index that nobody can open until its manifest is finished."""
+    manifest = Manifest.begin(_resolved(path), count, settings, vocabulary.to_bytes(), job)
+    shards = Shards(manifest, access)
+    try:
+        shards.create(range(count), len(vocabulary))
+    except BaseException:
+        shards.close()
+        raise
+    return ShardedBackend(shards)

@@ -1,0 +1,138 @@
+"""Calling the shards of one index, under the latest layout that this process has heard of."""
+
+import threading
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from visword import memory as budgets
+from visword.cluster.host import Carrier, Errand, Host, Patience
+from visword.cluster.layout import Layout, OutdatedError
+from visword.cluster.manifest import Manifest
+from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, contact
+from visword.errors import IndexFileError, OptionError, ShardLostError
+from visword.index import TIMEOUT_SECONDS
+
+Result = TypeVar("Result")
+
+MOST_NAMED = 8
+
+
+@dataclass(frozen=True)
+class Access:
+    """How an index is opened. `ShardedIndex.open` has the meanings."""
+
+    scheduler: "Scheduler | None"
+    readonly: bool = False
+    memory: int | str | None = None
+    timeout: float = TIMEOUT_SECONDS
+    deadline: float = DEADLINE_SECONDS
+
+    def __post_init__(self) -> None:
+        timeout, deadline = self.timeout, self.deadline
+        if not isinstance(timeout, int | float) or not timeout >= 0:
+            raise OptionError(f"timeout must be a number of seconds, not {timeout!r}")
+        if not isinstance(deadline, int | float) or not 0 < deadline < float("inf"):
+            raise OptionError(f"deadline must be a number of seconds above 0, not {deadline!r}")
+        budgets.budget(self.memory)
+        if self.scheduler is not None:
+            contact(self.scheduler)
+
+
+class Shards:
+    def __init__(self, manifest: Manifest, access: Access) -> None:
+        self.manifest, self.access = manifest, access
+        self._closed, self._lock = False, threading.Lock()
+        self.carrier: Carrier
+        if access.scheduler is None:
+            self.carrier = Host(None, budgets.budget(access.memory), access.readonly)
+        else:
+            from visword.cluster.remote import DaskCarrier
+
+            self.carrier = DaskCarrier(*contact(access.scheduler), access.deadline)
+
+    @property
+    def layout(self) -> Layout:
+        return self.manifest.layout
+
+    def adopt(self, layout: Layout) -> None:
+        with self._lock:
+            self.manifest = replace(self.manifest, layout=max(layout, self.layout))
+
+    def following(self, work: Callable[[Layout], Result]) -> Result:
+        """Do the work under the present layout, and again if that proves out of date."""
+        while True:
+            try:
+                return work(self.layout)
+            except OutdatedError as error:
+                self.adopt(error.layout)
+
+    def call(
+        self,
+        layout: Layout,
+        method: str,
+        arguments: dict[int, tuple],
+        visit: str | None = None,
+        patience: Patience = Patience.WAIT,
+    ) -> dict[int, Any]:
+        """Answers by shard. With GLANCE, lost shards are left out, unless all are."""
+        self.require_open()
+        answers = self.carrier.carry(self._errand(layout, method, arguments, visit), patience)
+        lost = {s: error for s, error in answers.items() if isinstance(error, ShardLostError)}
+        for shard, answer in answers.items():
+            if isinstance(answer, Exception) and shard not in lost:
+                raise answer
+        if lost and (patience is not Patience.GLANCE or len(lost) == len(answers)):
+            raise self.lost(lost, str(lost[min(lost)]))
+        return {shard: answers[shard] for shard in sorted(answers) if shard not in lost}
+
+    def call_all(self, layout: Layout, method: str, *arguments: Any) -> list[Any]:
+        calls = dict.fromkeys(range(layout.shards), arguments)
+        return list(self.call(layout, method, calls).values())
+
+    def post(self, layout: Layout, method: str, visit: str | None = None) -> None:
+        calls: dict[int, tuple] = dict.fromkeys(range(layout.shards), ())
+        self.carrier.post(self._errand(layout, method, calls, visit))
+
+    def create(self, numbers: range, words: int) -> None:
+        """Make the files of empty shards, except those that exist."""
+        self.carrier.place(self.manifest, numbers)
+        arguments = dict.fromkeys(numbers, (words, self.manifest.vocabulary()))
+        self.call(self.layout, "create", arguments)
+
+    def lost(self, numbers: Iterable[int], reason: str) -> ShardLostError:
+        names = tuple(self.manifest.name(number) for number in sorted(numbers))
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        hint = "; if workers hold the shards, name their scheduler" * (
+            self.access.scheduler is None
+        )
+        listed = f"{', '.join(names[:MOST_NAMED])}{more} of {self.manifest.folder}"
+        return ShardLostError(f"cannot reach {listed}: {reason}{hint}", names)
+
+    def require_open(self) -> None:
+        if self._closed:
+            raise IndexFileError(f"{self.manifest.folder} is closed")
+
+    def close(self) -> None:
+        with self._lock:
+            was_closed, self._closed = self._closed, True
+        if not was_closed:
+            if self.access.scheduler is not None:
+                self.post(self.layout, "rest")
+            self.carrier.close()
+
+    def _errand(
+        self, layout: Layout, method: str, arguments: dict[int, tuple], visit: str | None
+    ) -> Errand:
+        manifest = replace(self.manifest, layout=layout)
+        return Errand(manifest, method, arguments, visit, self.access.timeout)
+
+
+def oldest_first(layout: Layout) -> list[range]:
+    """Groups of shards to ask in turn, so that an image on the move is seen at least once.
+
+    It is stored in its new shard before it is removed from its old one.
+    """
+    return [
+        group for group in (range(layout.settled), range(layout.settled, layout.shards)) if group
+    ]
