@@ -1,5 +1,6 @@
 """The shapes of answers, for the OpenAPI description. Tests hold the real ones to them."""
 
+import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -83,3 +84,14 @@ class About(Info):
 @dataclass(frozen=True)
 class Health:
     status: Literal["ready"]
+
+
+def with_plain_arrays(description: dict[str, Any]) -> dict[str, Any]:
+    """Tuples as arrays of one type, as all of ours are. Not every tool reads `prefixItems`."""
+
+    def plain(schema: dict[str, Any]) -> dict[str, Any]:
+        if "prefixItems" in schema:
+            schema["items"] = schema.pop("prefixItems")[0]
+        return schema
+
+    return json.loads(json.dumps(description), object_hook=plain)

@@ -4,6 +4,7 @@ import mimetypes
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import Any
 
 import prometheus_client
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -34,6 +35,11 @@ DESCRIPTION = (
 mimetypes.add_type("text/javascript", ".js")  # the Windows registry may say text/plain
 
 
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        return answers.with_plain_arrays(super().openapi())
+
+
 def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
     """Warm the index, and return the API and page over it. The caller closes the index."""
     settings = settings or ServerSettings()
@@ -45,7 +51,7 @@ def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
         yield
         lanes.close()
 
-    app = FastAPI(
+    app = _App(
         title="visword",
         version=__version__,
         description=DESCRIPTION,

@@ -51,9 +51,8 @@ def _string(example: str) -> WithJsonSchema:
 
 Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 JsonObject = Annotated[dict[str, Any], PlainValidator(_json_object), _string('{"brand": "acme"}')]
-Region = Annotated[
-    tuple[float, float, float, float], PlainValidator(_region), _string("10,20,200,150")
-]
+# FastAPI would take a field that is declared as a tuple for a repeated parameter.
+Region = Annotated[Any, PlainValidator(_region), _string("10,20,200,150")]
 
 
 class Parameters(BaseModel):

@@ -97,7 +97,9 @@ function pair(query, region, hit, url, evidence) {
 }
 
 dialog.onclose = () => dialog.open || loading.abort();
-dialog.onclick = (event) => event.target === dialog && dialog.close();
+dialog.onclick = ({ target }) => {
+  if (target === dialog) dialog.close(); // the backdrop
+};
 dialog.onkeydown = ({ key, altKey }) => {
   if (key === "ArrowLeft" && !altKey) byId("detail-previous").click();
   if (key === "ArrowRight" && !altKey) byId("detail-next").click();
