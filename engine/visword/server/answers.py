@@ -29,6 +29,7 @@ class Found:
     query: str | None
     hits: list[Hit]
     postings_walked: int
+    missing_shards: tuple[str, ...] = ()  # only in a partial answer
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,14 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
-from visword.errors import ImageError, IndexBusyError, OptionError, UnknownKeyError, ViswordError
+from visword.errors import (
+    ClusterError,
+    ImageError,
+    IndexBusyError,
+    OptionError,
+    UnknownKeyError,
+    ViswordError,
+)
 from visword.server.answers import Problem
 from visword.server.pictures import NoPixelsError
 from visword.server.wire import Json
@@ -24,6 +31,7 @@ _STATUSES = {
     ImageError: 422,
     OptionError: 422,
     IndexBusyError: 503,
+    ClusterError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
