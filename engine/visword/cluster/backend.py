@@ -173,8 +173,13 @@ class ShardedBackend:
         with progress_bar("Checking", None, progress):
             self.shards.following(under)
 
-    def warm(self) -> None:
-        self._on_all("warm")
+    def warm(self, patience: Patience = Patience.WAIT) -> None:
+        def under(layout: Layout) -> None:
+            self.shards.call(
+                layout, "warm", dict.fromkeys(range(layout.shards), ()), None, patience
+            )
+
+        self.shards.following(under)
 
     def shard_infos(self) -> list[ShardInfo]:
         infos = enumerate(self._on_all("info"))

@@ -116,6 +116,11 @@ class ShardedIndex(Index):
 
         return grow(self.backend, len(self.vocabulary), shards, progress)
 
+    def warm(self) -> None:
+        """Load the kernels and postings of every shard, or with `partial` of those not lost."""
+        self.backend.warm(Patience.GLANCE if self._partial else Patience.WAIT)
+        self._searcher.warm()
+
     # These have no place for a mark, so they are never partial.
 
     def explain(self, *arguments: Any, **options: Any) -> Explanation:

@@ -1,8 +1,6 @@
 """Reading, extracting and encoding on the workers of a Dask client."""
 
-import ctypes
 import functools
-import platform
 import secrets
 import time
 from collections import deque
@@ -16,7 +14,7 @@ from distributed.comm import CommClosedError
 
 from visword.errors import ClusterError, ImageError
 from visword.features.settings import Extraction
-from visword.features.workers import WORKER_ENVIRONMENT, in_workers
+from visword.features.workers import in_workers
 from visword.images.files import ImageFile
 from visword.indexing.reading import Extracted, Task, fetched_ahead, is_light_task, read
 from visword.vocabulary.vocabulary import Vocabulary
@@ -25,8 +23,6 @@ LARGEST_BATCH = 8  # files in a Dask task, whose own cost is a few milliseconds
 BATCHES_A_THREAD = 4  # under way; enough to keep workers busy through a commit
 PATIENCE_SECONDS = 60.0  # with a scheduler that has no workers
 RECOUNT_SECONDS = 2.0
-M_TRIM_THRESHOLD, M_TOP_PAD, M_MMAP_THRESHOLD = -1, -2, -3  # glibc's malloc.h
-HEAP_BYTES = 64 << 20  # a thread's heaps have this size, and glibc keeps one only within the pad
 
 Outcome = Extracted | ImageError | None
 
@@ -40,8 +36,10 @@ class _Equipment(WorkerPlugin):
         self.name, self._content = f"visword-{secrets.token_hex(8)}", vocabulary.to_bytes()
 
     def setup(self, worker: Any) -> None:
+        import cv2
+
+        cv2.setNumThreads(1)  # Dask runs a task on every core already
         _vocabularies[self.name] = Vocabulary.from_bytes(self._content)
-        _tune_for_extraction()
 
     def teardown(self, worker: Any) -> None:
         _vocabularies.pop(self.name, None)
@@ -171,16 +169,3 @@ def _read_here(
     work = functools.partial(read, settings, vocabulary)
     done = in_workers(work, fetched_ahead(iter(batch)), light=lambda task: True)
     return [outcome for _, outcome in done]
-
-
-@functools.cache
-def _tune_for_extraction() -> None:
-    """As in visword's own workers. Dask has glibc give back SIFT's pyramid after every image."""
-    import cv2
-
-    cv2.setNumThreads(1)
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, int(WORKER_ENVIRONMENT["MALLOC_MMAP_THRESHOLD_"]))
-        mallopt(M_TRIM_THRESHOLD, int(WORKER_ENVIRONMENT["MALLOC_TRIM_THRESHOLD_"]))
-        mallopt(M_TOP_PAD, HEAP_BYTES)
