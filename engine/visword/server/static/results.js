@@ -16,10 +16,11 @@ export async function results(place, query, selector, signal) {
   const { answer, scale, fromThumbnail } = await query.ask("search", parameters, place, signal);
   const milliseconds = Math.round(performance.now() - started);
   const hits = answer.hits.filter((hit) => hit.key !== place.key);
+  for (const hit of hits) hit.query_outline &&= hit.query_outline.map(([x, y]) => [x * scale, y * scale]);
   suggestFields(hits);
 
   const cards = hits.map((hit, position) => {
-    const mark = () => selector.hint(hit.query_outline?.map((corner) => corner.map((value) => value * scale)));
+    const mark = () => selector.hint(hit.query_outline);
     const unmark = () => selector.hint(null);
     const onclick = () => openDetail(query, place, hits, position);
     const events = { onclick, onpointerenter: mark, onfocus: mark, onpointerleave: unmark, onblur: unmark };
@@ -27,10 +28,11 @@ export async function results(place, query, selector, signal) {
   });
   const [matches, others] = [true, false].map((match) => cards.filter((_, at) => hits[at].match === match));
   const isCut = answer.hits.length === k && !others.length;
+  const lost = answer.missing_shards ? `, incomplete: searched without ${answer.missing_shards.join(", ")}` : "";
   const more = () => change({ k: Math.min(4 * k, MOST_HITS) });
   return {
     title: matches.length ? `${isCut ? "The best " : ""}${counted(matches.length, "match", "matches")}` : "No match",
-    status: `${milliseconds} ms${fromThumbnail ? ", searched with the stored thumbnail" : ""}`,
+    status: `${milliseconds} ms${fromThumbnail ? ", searched with the stored thumbnail" : ""}${lost}`,
     content: [
       matches.length ? html("section", { class: "grid matches", "aria-label": "Matches" }, matches) : noMatch(place),
       isCut && k < MOST_HITS && html("div", { class: "pager" }, html("button", { onclick: more }, "Show more")),
