@@ -7,38 +7,51 @@ not, and that makes these images weaker distractors than real ones.
 
 from collections.abc import Iterator, Sequence
 
+import numba
 import numpy as np
 
 from visword_storage.catalogue import Entry
 from visword_storage.changes import StoredImage
 from visword_storage.records import Encoded, Records
 
+POSTING = np.dtype(
+    [("signature", "u8"), ("word", "i4"), ("first", "u4"), ("count", "u2")], align=True
+)
+
 
 class Mixer:
     def __init__(self, real: Sequence[Encoded], banned_words: Sequence[int] = ()) -> None:
         records = Records.of(real)
         terms = records.terms
-        firsts = np.cumsum(terms.counts, dtype=np.int64) - terms.counts
-        order = np.argsort(terms.words, kind="stable")
-        order = order[~np.isin(terms.words[order], banned_words)]
-        self._words, self._counts = terms.words[order], terms.counts[order].astype(np.int64)
-        self._signatures = np.concatenate([image.signatures for image in real])[order]
-        self._firsts, self._geometry = firsts[order], records.geometry
-        self._sizes = np.diff(terms.starts)
+        pool = np.empty(len(terms.words), POSTING)
+        pool["signature"] = np.concatenate([image.signatures for image in real])
+        pool["word"], pool["count"] = terms.words, terms.counts
+        pool["first"] = np.cumsum(terms.counts) - terms.counts
+        pool = pool[np.argsort(terms.words, kind="stable")]
+        self._pool = pool[~np.isin(pool["word"], banned_words)]
+        self._geometry, self._sizes = records.geometry, np.diff(terms.starts)
 
     def images(self, numbers: range) -> Iterator[StoredImage]:
+        """Each takes one posting from each of n equal stretches of the pool, sorted by word."""
         random = np.random.default_rng(numbers.start)
-        for number in numbers:
+        for number, size in zip(numbers, random.choice(self._sizes, len(numbers)), strict=True):
+            places = (np.arange(size) + random.random(size)) * (len(self._pool) / size)
+            encoded = Encoded(*_spell_out(self._pool.take(places.astype(int)), self._geometry))
             entry = Entry(f"synthetic/{number:09}", (640, 480), metadata={"lot": number % 100})
-            yield StoredImage(entry, self._mixture(random))
+            yield StoredImage(entry, encoded)
 
-    def _mixture(self, random: np.random.Generator) -> Encoded:
-        """One posting from each of n equal stretches of the pool, which is sorted by word."""
-        size = self._sizes[random.integers(len(self._sizes))]
-        picks = ((np.arange(size) + random.random(size)) * (len(self._words) / size)).astype(int)
-        picks = picks[np.diff(self._words[picks], prepend=-1) > 0]
-        counts = self._counts[picks]
-        ends = np.cumsum(counts)
-        features = np.repeat(self._firsts[picks] - ends + counts, counts) + np.arange(ends[-1])
-        words = np.repeat(self._words[picks], counts)
-        return Encoded(words, self._geometry[features], self._signatures[picks])
+
+@numba.njit(cache=True)
+def _spell_out(postings: np.ndarray, geometry: np.ndarray) -> tuple:
+    most = postings["count"].astype(np.int64).sum()
+    words, places = np.empty(most, np.int32), np.empty(most, np.int64)
+    signatures, features, terms = np.empty(len(postings), np.uint64), 0, 0
+    for posting in postings:
+        if features and words[features - 1] == posting.word:
+            continue
+        signatures[terms] = posting.signature
+        terms += 1
+        for repeat in range(posting.count):
+            words[features], places[features] = posting.word, posting.first + repeat
+            features += 1
+    return words[:features], geometry[places[:features]], signatures[:terms]

@@ -1,3 +1,4 @@
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -52,3 +53,17 @@ def tiny_segments(monkeypatch):
     monkeypatch.setattr("visword_storage.segment.SLAB_BYTES", 2048)
     monkeypatch.setattr("visword_storage.store.BRIEF_STEP_BYTES", 700)
     monkeypatch.setattr("visword.search.scores.LEAST_POSTINGS_A_THREAD", 10)
+
+
+def pytest_sessionstart(session):
+    """Compile the kernels once, so that no test pays for it or sees the message about it."""
+    if hasattr(session.config, "workerinput"):
+        return
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        visword.Index.create(f"{folder}/index.db", preset="fast") as index,
+    ):
+        index.put_many((name, index.extract(photo(name))) for name in ("coins", "coffee"))
+        index.search_key("coins")
+        index.check()
+        index.warm()

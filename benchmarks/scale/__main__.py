@@ -1,11 +1,14 @@
 """Speed, size and accuracy as an index grows.
 
 The index starts with the mixed benchmark's photos, takes the real distractors, and is then filled
-with synthetic images. It is kept, so a later run with a larger --images carries on from it.
+with synthetic images. A file is kept for each size (21 GB in all), so later runs only measure.
+COLMAP is timed at the first size of --images, and the other steps run at the last.
 """
 
 import json
+import shutil
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -27,37 +30,45 @@ def fresh(step: Callable[..., dict[str, Any]], *given: Any) -> dict[str, Any]:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--images", type=int, nargs="*", default=[100_000, 1_000_000])
+    parser.add_argument("--images", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--distractors", type=Path, nargs="*", default=[], help="real photos")
     parser.add_argument("--queries", type=int, default=300, help="photos to time")
     steps = ["curve", *STEPS]
-    parser.add_argument("--steps", nargs="*", choices=steps, default=steps[:-1])
+    parser.add_argument("--steps", nargs="*", choices=steps, default=steps)
     given = parser.parse_args()
 
-    setup, path = Setup(given.data, given.work, given.queries), given.work / "scale.json"
+    setup, report = Setup(given.data, given.work, given.queries, Path()), given.work / "scale.json"
     setup.shelf.stock(setup.dataset.images)
-    found = json.loads(path.read_text()) if path.exists() else {"sizes": {}, "figures": {}}
-
-    def reach(name: str, grow: Callable[..., dict[str, Any]], goal: Any) -> None:
-        if name not in found["sizes"]:
-            stored = fresh(grow, setup, goal)
-            found["figures"] |= {f"{what}, to {name}": value for what, value in stored.items()}
-            found["sizes"][name] = fresh(growing.measure, setup) if "curve" in given.steps else {}
-            path.write_text(json.dumps(found))
-
+    found = json.loads(report.read_text()) if report.exists() else {"sizes": {}, "figures": {}}
     answers = sorted(set(setup.dataset.database).difference(setup.unrelated))
-    reach("the answers alone", growing.add_real, answers)
-    reach("the mixed benchmark", growing.add_real, setup.dataset.database)
-    if given.distractors:
-        reach("real distractors", growing.add_real, images_in(*given.distractors))
-    for total in given.images:
-        reach(f"synthetic {total:,}", growing.add_synthetic, total)
-    for name in given.steps:
-        if name in STEPS:
-            found["figures"] |= fresh(STEPS[name], setup)
-            path.write_text(json.dumps(found))
+    stages = [
+        ("answers", growing.add_real, answers),
+        ("mixed", growing.add_real, setup.dataset.database),
+        ("real", growing.add_real, setup.dataset.database + images_in(*given.distractors)),
+        *((f"synthetic-{total}", growing.add_synthetic, total) for total in given.images),
+    ]
+    built: dict[str, Setup] = {}
+    for name, grow, goal in stages:
+        path = given.work / f"scale-{name}.db"
+        if not path.exists():
+            growing_path = path.with_suffix(".part")
+            if built and not growing_path.exists():
+                shutil.copy(setup.path, growing_path)
+            stored = fresh(grow, replace(setup, path=growing_path), goal)
+            found["figures"] |= {f"{what}, {name}": value for what, value in stored.items()}
+            report.write_text(json.dumps(found))
+            growing_path.rename(path)
+        built[name] = setup = replace(setup, path=path)
 
-    if sizes := {name: size for name, size in found["sizes"].items() if size}:
+    for step in given.steps:
+        if step == "curve":
+            found["sizes"] = {name: fresh(growing.measure, stage) for name, stage in built.items()}
+        else:
+            on = built[f"synthetic-{given.images[0]}"] if step == "beside_colmap" else setup
+            found["figures"] |= fresh(STEPS[step], on)
+        report.write_text(json.dumps(found))
+
+    if sizes := found["sizes"]:
         plot(sizes, given.work / "scale.png")
         rows = [{"with": name} | size for name, size in sizes.items()]
         print(table([{n: v for n, v in row.items() if n != "queries"} for row in rows]), end="\n\n")

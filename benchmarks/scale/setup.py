@@ -23,10 +23,7 @@ class Setup:
     data: Path
     work: Path
     queries: int
-
-    @property
-    def path(self) -> Path:
-        return self.work / "scale.db"
+    path: Path  # the index
 
     @functools.cached_property
     def dataset(self) -> datasets.Dataset:

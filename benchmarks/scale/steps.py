@@ -107,11 +107,10 @@ def process(setup: Setup) -> dict[str, Any]:
 
         return median_ms(run, photos) / 1000
 
-    small = setup.work / "mixed-default.db"
-    filled(small, setup.shelf, setup.dataset.database).close()
+    small = setup.work / "scale-mixed.db"
     _read_through(setup.path)
     found = {
-        f"command on {small.name}, s": seconds(small, setup.photos[:7]),
+        "command on the mixed benchmark, s": seconds(small, setup.photos[:7]),
         "command, s": seconds(setup.path, setup.photos[:7]),
     }
     if hasattr(os, "posix_fadvise"):

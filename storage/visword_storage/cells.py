@@ -65,7 +65,7 @@ def read_rows(
     connection: Connection, table: Table, ids: Sequence[int], salt: int = 0
 ) -> list[memoryview]:
     """The cells with these ids, in the order given. Each must exist."""
-    found = dict(connection.execute(_rows_by_id(table), given(ids)).all())  # type: ignore[arg-type]
+    found = {row: cell for row, cell in connection.execute(_rows_by_id(table), given(ids)).all()}  # noqa: C416
     what = f"a row of the table {table.name}"
     return [verified(found.get(row), salt + row, what) for row in ids]
 

@@ -1,29 +1,59 @@
 """How every numba kernel is compiled, and the machine operations that numba lacks.
 
 Kernels check no bounds. numba's cache notices edits only in a kernel's own file: after changing
-an `inlined` function that other files use, delete their `__pycache__`.
+an `inlined` function or a `routine` that other files use, delete their `__pycache__`.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any
 
-import numba
+import numba.extending
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.core import event
+
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code on disk if possible."""
     try:
-        return numba.njit(function, nogil=True, cache=True, error_model="numpy")
+        return numba.njit(function, nogil=True, cache=True, **OPTIONS)
     except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(function, nogil=True, error_model="numpy")
+        return numba.njit(function, nogil=True, **OPTIONS)
 
 
 def inlined(function: Callable[..., Any]) -> Any:
-    """A part of a kernel, compiled into its callers."""
-    return numba.njit(function, inline="always", error_model="numpy")
+    """A small part of kernels, which LLVM compiles into its callers. Python cannot call it."""
+    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+
+
+def routine(function: Callable[..., Any]) -> Any:
+    """A larger part of kernels. Python cannot call it."""
+    return numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
+
+
+class _Announcer(event.Listener):
+    """Says once why the first call is slow."""
+
+    said = False
+
+    def on_start(self, started: event.Event) -> None:
+        if not self.said and started.data["dispatcher"].__module__.startswith("visword"):
+            self.said = True
+            logging.getLogger("visword").warning(
+                "Compiling visword's kernels for this processor, which takes some seconds. They "
+                "are kept if the package or NUMBA_CACHE_DIR is writable."
+            )
+
+    def on_end(self, ended: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 @intrinsic

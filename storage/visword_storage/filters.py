@@ -97,7 +97,7 @@ def _test(operator: str, operand: Any) -> ColumnElement[bool]:
     values = operand if operator == "in" else [operand]
     numbers = [number for value in values if (number := _exact_number(value)) is not None]
     texts = [text_of(value) for value in values if _exact_number(value) is None]
-    sides = [(fields.c.text, texts), (fields.c.number, numbers)]
+    sides: list[tuple[Any, list[Any]]] = [(fields.c.text, texts), (fields.c.number, numbers)]
     return or_(*(_one_of(side, wanted) for side, wanted in sides if wanted), ~true())
 
 

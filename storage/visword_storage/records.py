@@ -113,8 +113,8 @@ def _decode_gaps(gaps: np.ndarray, starts: np.ndarray, limit: int, words: np.nda
         while feature < end:  # without a branch on the byte, which would be mispredicted
             if at == len(gaps) or shift > 21:
                 return False
-            more = np.int64(gaps[at] >> 7)
-            word += np.int64(gaps[at] & 127) << shift
+            more = gaps[at] >> 7
+            word += (gaps[at] & 127) << shift
             words[feature] = word
             at, feature, shift = at + 1, feature + 1 - more, (shift + 7) * more
         if word >= limit:

@@ -159,7 +159,7 @@ def write_segment(
     directory: Directory,
 ) -> SegmentState:
     """Store what `Segment.read` reads."""
-    arrays = [image_ids.astype(np.int64), word_counts.astype(np.uint16)]
+    arrays = (image_ids.astype(np.int64), word_counts.astype(np.uint16))
     cells.write_arrays(connection, f"segment/{id}/images", arrays)
     directory.write(connection, f"segment/{id}/directory")
     return SegmentState(id, len(image_ids), int(image_ids[0]), int(directory.offsets[-1]))

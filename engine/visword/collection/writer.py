@@ -53,7 +53,7 @@ class Writer:
         roots = [paths] if isinstance(paths, str | os.PathLike) else paths
         if not dry_run:
             self.backend.require_writable()
-        plan = sync.plan(self.backend.scan(Filter()), [path and canonical(path) for path in roots])
+        plan = sync.plan(self.backend.scan(Filter()), [canonical(p) if p else "" for p in roots])
         if dry_run:
             return plan.report()
         for keys in chunks(plan.moves):

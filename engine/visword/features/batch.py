@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 import PIL.Image
@@ -22,9 +22,8 @@ Images: TypeAlias = Source | Iterable[Source]
 def each_image(images: Images, urls: bool = True) -> Iterator[Source]:
     """One image or many as a stream of single ones, with folders walked."""
     single = isinstance(images, str | os.PathLike | bytes | PIL.Image.Image | Features)
-    if single or not isinstance(images, Iterable) or _is_one_array(images):
-        images = [images]  # type: ignore[list-item]
-    for image in images:  # type: ignore[union-attr]
+    many = isinstance(images, Iterable) and not single and not _is_one_array(images)
+    for image in cast(Iterable[Source], images if many else [images]):
         if not urls and is_url(image):
             yield Skipped(str(image), "a query is never fetched from a URL; download it first")
         elif isinstance(image, str | os.PathLike):

@@ -40,8 +40,8 @@ class Plan:
     skipped: list[Skipped]
 
     def report(self) -> SyncReport:
-        counts = map(len, (self.new, self.changed, self.moves, self.gone))
-        return SyncReport(*counts, self.unchanged, tuple(self.skipped))  # type: ignore[call-arg]
+        new, changed, moves, gone = map(len, (self.new, self.changed, self.moves, self.gone))
+        return SyncReport(new, changed, moves, gone, self.unchanged, tuple(self.skipped))
 
 
 def plan(entries: Iterable[Entry], roots: Sequence[str]) -> Plan:
@@ -53,7 +53,7 @@ def plan(entries: Iterable[Entry], roots: Sequence[str]) -> Plan:
         if entry.source:
             unseen[entry.source].append(entry)
 
-    new, changed, skipped, unchanged, filled = [], [], [], 0, set()
+    new, changed, skipped, unchanged, filled = [], [], [], 0, set[str]()
     for file in find_files(roots):
         if isinstance(file, Skipped):
             skipped.append(file)

@@ -17,18 +17,20 @@ from visword.search.fitting import (
     refine,
     refit,
 )
-from visword_storage.compiled import inlined, kernel
+from visword_storage.compiled import inlined, kernel, routine
 
-INLIERS, EXACT, QUERY_SPAN, FOUND_SPAN, PAIRS, MODEL = range(6)  # columns of a row of evidence
+MATCH, INLIERS, EXACT, QUERY_SPAN, FOUND_SPAN, MODEL = range(6)  # columns of a row of evidence
 COLUMNS = MODEL + 9
 
 LEAST_INLIERS = 12  # for a match
-LEAST_SPAN = 0.2  # of either picture, for a match
+LEAST_SPAN = 0.18  # of either picture, for a match
+STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
 MOST_PAIRS = 6000
 MOST_REPEATS = 8  # features of one word that are paired, on each side
 MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers than the object
 SAME_PLACE = 0.005  # SIFT puts several features at one place, and they count once
+PATCH = 0.07
 CELLS = 24  # across the grid on which spans are measured
 SAMPLED = 96  # inliers whose spacing is measured
 
@@ -36,9 +38,11 @@ _COSINES, _SINES = np.cos(np.radians(DEGREES)), np.sin(np.radians(DEGREES))
 
 
 @inlined
-def is_match(evidence: np.ndarray) -> bool:
-    span = max(evidence[QUERY_SPAN], evidence[FOUND_SPAN])
-    return evidence[INLIERS] >= LEAST_INLIERS and span >= LEAST_SPAN
+def _is_match(evidence: np.ndarray) -> bool:
+    """Many exact inliers on a small part of both pictures are the mark of something stamped on."""
+    stamped = min(evidence[EXACT] / STAMP_INLIERS, 1.0)
+    needed = LEAST_SPAN + stamped * (STAMP_SPAN - LEAST_SPAN)
+    return max(evidence[QUERY_SPAN], evidence[FOUND_SPAN]) >= needed
 
 
 @kernel
@@ -80,24 +84,25 @@ def gather_evidence(
                 break
             refine(pairs, count, model, agree)
             inliers = _one_to_one(pairs, count, agree, chosen)
-            trial[INLIERS], trial[PAIRS] = inliers, count
+            trial[INLIERS] = inliers
             trial[EXACT] = trial[QUERY_SPAN] = trial[FOUND_SPAN] = 0
             if inliers >= LEAST_INLIERS:
                 some = chosen[:inliers]
                 trial[QUERY_SPAN] = _span(pairs[QUERY_X:], some, frames, query_shape)
                 trial[FOUND_SPAN] = _span(pairs[FOUND_X:], some, points, shapes[image])
                 trial[EXACT] = _sharpen(pairs, count, some, model)
-            if is_match(trial) or inliers > evidence[image, INLIERS]:
+            trial[MATCH] = _is_match(trial)
+            if trial[MATCH] or inliers > evidence[image, INLIERS]:
                 for column in range(COLUMNS):
                     evidence[image, column] = trial[column]
                 for j in range(inliers):
                     links[0, j], links[1, j] = who[0, chosen[j]], who[1, chosen[j]]
-            if is_match(trial) or inliers < LEAST_INLIERS:
+            if trial[MATCH] or inliers < LEAST_INLIERS:
                 break
             count = _drop(pairs, who, count, agree)
 
 
-@kernel
+@routine
 def _pair_up(
     slots: np.ndarray, bag_starts: np.ndarray, members: np.ndarray, words: np.ndarray,
     who: np.ndarray, pairs: np.ndarray
@@ -126,10 +131,10 @@ def _pair_up(
         most //= 2
 
 
-@kernel
+@routine
 def _one_to_one(pairs: np.ndarray, count: int, agree: np.ndarray, chosen: np.ndarray) -> int:
     """Choose inliers so that each place, in either picture, is used once."""
-    taken, total = np.zeros((2, 256, 32), np.uint8), 0  # a bit a place; far places may share one
+    total, taken = 0, np.zeros((2, 256, 32), np.uint8)  # a bit a place; far places may share one
     for j in range(count):
         if not agree[j]:
             continue
@@ -150,7 +155,7 @@ def _one_to_one(pairs: np.ndarray, count: int, agree: np.ndarray, chosen: np.nda
     return total
 
 
-@kernel
+@routine
 def _sharpen(pairs: np.ndarray, count: int, chosen: np.ndarray, model: np.ndarray) -> int:
     """Refit to the closest inliers, and count the chosen ones that then fit exactly."""
     close = np.empty(count, np.uint8)
@@ -159,15 +164,18 @@ def _sharpen(pairs: np.ndarray, count: int, chosen: np.ndarray, model: np.ndarra
             refit(pairs, count, close, np.int64(8), model)
     total = 0
     for j in chosen:
-        total += close[j]
+        total += int(close[j])
     return total
 
 
-@kernel
+@routine
 def _drop(pairs: np.ndarray, who: np.ndarray, count: int, agree: np.ndarray) -> int:
-    kept = 0
+    """Drop a rejected mapping's patches of the query, or their leftovers would form another."""
+    kept, used = 0, np.zeros((64, 64), np.uint8)
     for j in range(count):
-        if not agree[j]:
+        used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])] |= agree[j]
+    for j in range(count):
+        if not used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])]:
             for row in range(len(pairs)):
                 pairs[row, kept] = pairs[row, j]
             who[0, kept], who[1, kept] = who[0, j], who[1, j]
@@ -176,11 +184,16 @@ def _drop(pairs: np.ndarray, who: np.ndarray, count: int, agree: np.ndarray) -> 
 
 
 @inlined
+def _patch(x: float, y: float) -> tuple[int, int]:
+    return int(x / PATCH + 4096) & 63, int(y / PATCH + 4096) & 63
+
+
+@inlined
 def _cell(position: float, side: float) -> int:
     return min(max(int((position / side + 0.5) * CELLS), 0), CELLS - 1)
 
 
-@kernel
+@routine
 def _span(points: np.ndarray, chosen: np.ndarray, features: np.ndarray, shape: np.ndarray) -> float:
     """The share of a picture's textured cells that the chosen points cover.
 

@@ -7,7 +7,7 @@ sizes and angles imply (as a complex number), and a weight that is low for repea
 
 import numpy as np
 
-from visword_storage.compiled import inlined, kernel
+from visword_storage.compiled import inlined, routine
 
 QUERY_X, QUERY_Y, FOUND_X, FOUND_Y, REAL, IMAGINARY, WEIGHT = range(7)
 
@@ -26,7 +26,7 @@ def tolerance_at(scale: float, share: float) -> np.float32:
     return np.float32(share * max(LEAST_TOLERANCE, TOLERANCE * min(scale, 1.0)))
 
 
-@kernel
+@routine
 def best_similarity(pairs: np.ndarray, count: int, model: np.ndarray, agree: np.ndarray) -> int:
     """Try single correspondences as hypotheses (Philbin et al. 2007), and keep the best supported.
 
@@ -54,7 +54,7 @@ def best_similarity(pairs: np.ndarray, count: int, model: np.ndarray, agree: np.
     return total
 
 
-@kernel
+@routine
 def _vote(pairs: np.ndarray, count: int, i: int, agree: np.ndarray) -> None:
     real, imaginary = pairs[REAL, i], pairs[IMAGINARY, i]
     query_x, query_y = pairs[QUERY_X, i], pairs[QUERY_Y, i]
@@ -70,12 +70,12 @@ def _vote(pairs: np.ndarray, count: int, i: int, agree: np.ndarray) -> None:
 
 
 @inlined
-def _alike(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> bool:
+def _alike(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.bool:
     gap = (a - c) * (a - c) + (b - d) * (b - d)
     return gap * gap < np.float32(SHAPE_TOLERANCE**2) * (a * a + b * b) * (c * c + d * d)
 
 
-@kernel
+@routine
 def mark_inliers(
     pairs: np.ndarray, count: int, model: np.ndarray, share: float, agree: np.ndarray
 ) -> int:
@@ -99,7 +99,7 @@ def mark_inliers(
     return total
 
 
-@kernel
+@routine
 def refit(pairs: np.ndarray, count: int, agree: np.ndarray, free: int, model: np.ndarray) -> None:
     """Weighted least squares on the model's first `free` entries: 6 is affine, 8 projective."""
     system = np.zeros((8, 9))
@@ -132,7 +132,7 @@ def refit(pairs: np.ndarray, count: int, agree: np.ndarray, free: int, model: np
         model[row] = system[row, 8] / system[row, row]
 
 
-@kernel
+@routine
 def refine(pairs: np.ndarray, count: int, model: np.ndarray, agree: np.ndarray) -> int:
     """Grow a similarity's support into an affine mapping, or a homography if there is enough."""
     free, total = np.int64(6), 0

@@ -57,7 +57,7 @@ class Results(Sequence[Hit]):
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form that the command line and the server give."""
-        found = {"query": self.query, "hits": [hit.to_dict() for hit in self.hits]}
+        found: dict[str, Any] = {"query": self.query, "hits": [hit.to_dict() for hit in self.hits]}
         if self.missing_shards:
             found["missing_shards"] = list(self.missing_shards)
         if self.error:

@@ -12,12 +12,9 @@ from visword.search.results import Outline
 from visword.threads import parallel, shares
 from visword_storage.records import Records
 
-# A copy's mapping only scales, turns and shifts, and explains the pictures closely and widely.
-COPY_MOST_DISTORTION = 0.01
-COPY_LEAST_EXACT_SHARE = 0.6  # of the inliers
-COPY_LEAST_COVERAGE = (
-    0.15  # exact inliers, as a share of the features that both pictures could share
-)
+# A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
+COPY_MOST_DISTORTION = 0.005
+COPY_LEAST_EXACT_SHARE = 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +24,6 @@ class Verdict:
     copy: bool = False
     # Of a match: from pixels of the probe, flipped if it is, to pixels of the found image.
     mapping: np.ndarray | None = None
-    evidence: np.ndarray | None = None
 
 
 def verify(
@@ -35,12 +31,7 @@ def verify(
 ) -> list[Verdict]:
     """A verdict on each stored image, of these full sizes."""
     rows = _gather(probe, images, sizes, vocabulary_size)[0]
-    return [
-        _verdict(probe, row, images.geometry[images.starts[i] : images.starts[i + 1]], sizes[i])
-        if ev.is_match.py_func(row)
-        else Verdict(int(row[ev.INLIERS]), evidence=row)
-        for i, row in enumerate(rows)
-    ]
+    return [_verdict(probe, row, size) for row, size in zip(rows, sizes, strict=True)]
 
 
 def inlier_points(
@@ -109,43 +100,30 @@ def _gather(
     return rows, parallel(gather, shares(len(rows), 16))[-1]
 
 
-def _verdict(probe: Probe, row: np.ndarray, stored: np.ndarray, size: tuple[int, int]) -> Verdict:
-    model = row[ev.MODEL :].reshape(3, 3)
-    if not abs(np.linalg.det(model)) > 1e-12:
-        return Verdict(int(row[ev.INLIERS]))
+def _verdict(probe: Probe, row: np.ndarray, size: tuple[int, int]) -> Verdict:
+    inliers, model = int(row[ev.INLIERS]), row[ev.MODEL :].reshape(3, 3)
+    if not row[ev.MATCH] or not abs(np.linalg.det(model)) > 1e-12:
+        return Verdict(inliers)
     mapping = np.linalg.solve(_to_units(0, 0, *size), model @ _to_units(*probe.region))
-    copy = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * row[ev.INLIERS] and _is_copy(
-        probe, mapping, row[ev.EXACT], geometry.unpack(stored, size), size
-    )
-    return Verdict(int(row[ev.INLIERS]), True, bool(copy), mapping, row)
+    is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * inliers
+    copy = is_exact and _distortion(probe, mapping, size) <= COPY_MOST_DISTORTION
+    return Verdict(inliers, True, bool(copy), mapping)
 
 
-def copy_measures(
-    probe: Probe, mapping: np.ndarray, exact: float, found: np.ndarray, size: tuple[int, int]
-) -> tuple[float, float]:
-    """How far the mapping is from an edit's, and the share of common features that fit exactly."""
-    own = probe.keypoints[:, :2]
-    mapped = project(mapping, own)
-    inside = within(mapped, (0, 0, *size))
-    seen = within(project(np.linalg.inv(mapping), found[:, :2]), probe.region)
-    common = min(inside.sum(), seen.sum())
-    if common < 3:
-        return np.inf, 0
-    source, target = (
-        own[inside] - own[inside].mean(axis=0),
-        mapped[inside] - mapped[inside].mean(axis=0),
-    )
-    # An edit turns by any angle and scales evenly, or turns by right angles and stretches.
-    a, b = source @ (1, 1j), target @ (1, 1j)
+def _distortion(probe: Probe, mapping: np.ndarray, size: tuple[int, int]) -> float:
+    """How far the mapping is from an edit's, where the pictures overlap, as a share of that area.
+
+    An edit turns by any angle and scales evenly, or turns by right angles and stretches.
+    """
+    source = probe.keypoints[:, :2]
+    target = project(mapping, source)
+    inside = within(target, (0, 0, *size))
+    if inside.sum() < 3:
+        return np.inf
+    source, target = (points - points.mean(axis=0) for points in (source[inside], target[inside]))
+    a, b = (points[:, 0] + 1j * points[:, 1] for points in (source, target))
     misses = [np.square(np.abs(b - a * np.vdot(a, b) / np.vdot(a, a))).sum()]
     for axes in (source, source[:, ::-1]):
         stretch = (axes * target).sum(axis=0) / (np.square(axes).sum(axis=0) + 1e-9)
         misses.append(np.square(target - axes * stretch).sum())
-    return np.sqrt(min(misses) / np.square(target).sum()), exact / common
-
-
-def _is_copy(
-    probe: Probe, mapping: np.ndarray, exact: float, found: np.ndarray, size: tuple[int, int]
-) -> bool:
-    distortion, coverage = copy_measures(probe, mapping, exact, found, size)
-    return distortion <= COPY_MOST_DISTORTION and coverage >= COPY_LEAST_COVERAGE
+    return np.sqrt(min(misses) / np.square(target).sum())

@@ -40,7 +40,7 @@ def add_signature_scores(
     sums: np.ndarray,
 ) -> int:
     """`sums[block, image] += weights[i] * selectivity[distance to wanted[i]]`."""
-    blocks, walked, limit = len(sums), 0, len(selectivity)
+    blocks, walked, limit = len(sums), np.uint64(0), len(selectivity)
     near = np.empty(BLOCK + 1, np.uint32)
     for block in range(blocks):
         for i in range(len(addresses)):
@@ -57,14 +57,14 @@ def add_signature_scores(
                 at = near[found]
                 distance = np.uint64(popcount(signatures[at] ^ signature))
                 sums[block, images[at]] += weight * selectivity[distance]
-            walked += np.int64(end - start)
-    return walked
+            walked += end - start
+    return int(walked)
 
 
 @kernel
 def add_frequency_scores(addresses: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> int:
     """`sums[block, image] += weights[i] * tf`."""
-    blocks, walked = len(sums), 0
+    blocks, walked = len(sums), np.uint64(0)
     for block in range(blocks):
         for i in range(len(addresses)):
             _prefetch_run(addresses, i, blocks, block, False)
@@ -75,11 +75,11 @@ def add_frequency_scores(addresses: np.ndarray, weights: np.ndarray, sums: np.nd
             weight = weights[i]
             for at in range(start, end):
                 sums[block, images[at]] += weight
-            walked += np.int64(end - start)
+            walked += end - start
             start, end = run(ends, 1, block)
             for at in range(start, end):
                 sums[block, repeats[at, 0]] += weight * np.float32(repeats[at, 1])
-    return walked
+    return int(walked)
 
 
 @kernel

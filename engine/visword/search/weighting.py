@@ -35,7 +35,7 @@ class Statistics:
 
     @classmethod
     def summed(cls, parts: Sequence["Statistics"]) -> "Statistics":
-        frequencies = np.sum([part.frequencies for part in parts], axis=0, dtype=np.int32)
+        frequencies = np.add.reduce([part.frequencies for part in parts], dtype=np.int32)
         return cls(sum(part.images for part in parts), frequencies)
 
     def __eq__(self, other: object) -> bool:

@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
-from visword_storage.compiled import inlined, kernel
+from visword_storage.compiled import inlined, intrinsic, kernel
 
 SIGNATURE_BITS = 64
 LANES = 16  # points and centroids are padded with zeros to a multiple of this width

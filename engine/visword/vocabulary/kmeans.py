@@ -71,7 +71,7 @@ def _lloyd(points: np.ndarray, count: int, seed: int, iterations: int) -> np.nda
         points.shape[1], count, niter=iterations, seed=seed % 2**31, min_points_per_centroid=1
     )
     kmeans.train(points.astype(np.float32))
-    return to_lattice(kmeans.centroids)
+    return to_lattice(np.asarray(kmeans.centroids))
 
 
 def _cell_count(words: int) -> int:

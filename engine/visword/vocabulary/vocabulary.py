@@ -111,7 +111,7 @@ class Vocabulary:
         assigned = self.quantizer.nearest(points, assignments)
         found = np.flatnonzero(assigned.ravel() >= 0)
         words, ranks = np.unique(assigned.ravel()[found], return_inverse=True)
-        order, starts = group(ranks, len(words))
+        order, starts = group(ranks.astype(np.int32), len(words))
         members = found[order] // assignments
         signatures = np.empty(len(words), np.uint64)
 
