@@ -115,7 +115,7 @@ def evaluate(
     as_json: AsJson = False,
     overwrite: Overwrite = False,
 ) -> None:
-    """Measure a classifier on labelled images that it was not trained on.
+    """Measure a classifier on held-out labelled images.
 
     \b
     Examples:

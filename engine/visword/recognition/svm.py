@@ -123,8 +123,8 @@ class LinearSVM(_OneAgainstAll):
     """The problem that scikit-learn's `LinearSVC` solves, for long dense vectors.
 
     liblinear would copy them at four times the size, and read them for each class and sweep.
-    Here random blocks of rows are optimized in turn, through their Gram matrices,
-    so that all classes share a few matrix products. A pass is linear in the images.
+    Here random blocks of rows are optimized in turn, through their Gram matrices, so that all
+    classes share a few matrix products. A pass is linear in the images.
     """
 
     def fit(self, X: Any, y: Any) -> Self:
