@@ -131,6 +131,11 @@ def test_a_bad_option_is_told_its_cause(reader, fields, cause):
     assert cause in response.json()["error"]
 
 
+def test_a_body_that_is_no_form_is_refused_rather_than_ignored(reader, key):
+    pair = {"key": key("coffee"), "other_key": key("coins")}
+    assert reader.post("/compare", params=pair, json={"mirror": True}).status_code == 415
+
+
 def test_a_key_in_another_encoding_is_refused_rather_than_changed(reader):
     assert reader.get("/image?key=caf%E9").status_code == 400
 

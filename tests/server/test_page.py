@@ -216,14 +216,16 @@ def test_duplicates_are_reviewed_and_removed(visit, writer, scratch, key):
     assert scratch.keys() == ["chelsea", "coffee"]
 
 
-def test_the_page_asks_for_the_token(visit, gallery):
-    with running(gallery, token=TOKEN) as client:
+def test_the_page_asks_for_the_token_and_tells_of_a_limit(visit, gallery):
+    with running(gallery, token=TOKEN, upload_bytes=10_000) as client:
         page = visit(client)
         for token, text in ("wrong", "did not accept"), (TOKEN, "6 images"):
             page.fill("#token", token)
             page.press("#token", "Enter")
             expect(page.locator(f"text={text}")).to_be_visible()
         expect(page.locator("#view a.card image")).to_have_count(6)
+        pick(page, bytes(3_000_000))
+        expect(page.locator(".failure")).to_contain_text("The upload is too large")
 
 
 def test_a_page_of_another_site_can_neither_read_nor_write(browser, writer, scratch, key):

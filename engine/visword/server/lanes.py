@@ -6,7 +6,7 @@ A few long-lived threads also keep memory flat: each holds one decoded image and
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
 
@@ -26,8 +26,9 @@ class Lane:
         job = self._pool.submit(work)
         result = asyncio.wrap_future(job)
         hang_up = asyncio.create_task(_hang_up(request))
+        either: list[asyncio.Future[Any]] = [result, hang_up]
         try:
-            await asyncio.wait([result, hang_up], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if job.cancel():
                 hang_up.result()  # raises if a limit, and not the caller, ended the wait
                 raise HTTPException(CALLER_LEFT, "the caller hung up")

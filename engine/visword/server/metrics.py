@@ -1,13 +1,23 @@
 """Counts and times of requests, for Prometheus."""
 
+import math
 import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from visword.errors import ViswordError
 from visword.index import Index
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+
+
+def _count(index: Index) -> float:
+    """The other metrics matter most when the index cannot be read."""
+    try:
+        return len(index)
+    except ViswordError:
+        return math.nan
 
 
 class Metrics:
@@ -15,7 +25,7 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         Gauge("visword_images", "Images in the index", registry=registry).set_function(
-            lambda: len(index)
+            lambda: _count(index)
         )
         self.under_way = Gauge("visword_requests_under_way", "Open requests", registry=registry)
         self.requests = Counter(

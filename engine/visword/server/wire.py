@@ -16,6 +16,8 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.datastructures import FormData, QueryParams
 
+_FORMS = ("multipart/form-data", "application/x-www-form-urlencoded")
+
 
 class Json(JSONResponse):
     """ASCII JSON, with dataclasses as objects."""
@@ -53,6 +55,8 @@ class _ExactRequest(Request):
 
     async def form(self, **limits: Any) -> FormData:  # type: ignore[override]
         """The body's fields and the query string's, so that an option may stand in either."""
+        if not self.headers.get("content-type", _FORMS[0]).lower().startswith(_FORMS):
+            raise HTTPException(415, "the body must be a multipart form (with curl, use -F)")
         items = [*self.query_params.multi_items(), *(await super().form(**limits)).multi_items()]
         _refuse_repeats(items)
         return FormData(items)

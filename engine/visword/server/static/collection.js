@@ -17,7 +17,10 @@ export async function collection(place, info, signal) {
   const status = isFiltered(place) ? `filtered from ${total}` : total;
   if (!images.length && place.after === undefined) return { status, content: [empty(place)] };
   const cards = images.map((image) => card("a", { href: link(filtered({ key: image.key })) }, image, signal));
-  return { status, content: [html("div", { class: "grid" }, cards), pager(place.after, next && images.at(-1).key)] };
+  return {
+    status: `${status}. Choose one to search with it.`,
+    content: [html("div", { class: "grid" }, cards), pager(place.after, next && images.at(-1).key)],
+  };
 }
 
 function empty(place) {

@@ -46,7 +46,7 @@ export const closeDetail = () => dialog.close();
 
 function verdict(hit, { answer, fromThumbnail }) {
   const features = counted(answer.keypoints.length, "feature") + (fromThumbnail ? " of the query's thumbnail" : "");
-  if (!hit.match) return `Not enough lines up for a match: ${features}.`;
+  if (!hit.match) return `Too little agrees for a match: ${features}.`;
   const what = hit.copy ? "The same photograph, perhaps edited" : "The same thing";
   return `${what}${hit.mirrored ? ", mirrored" : ""}: ${features} in the same layout.`;
 }
@@ -70,7 +70,7 @@ function pair(query, region, hit, url, evidence) {
   const shared = innerWidth < innerHeight ? 0 : 1;
   let offset = 0;
   const [left, right] = [
-    [query.size, picture(query.size, query.url, outline(region ? boxCorners(region, query.size) : null, query.size))],
+    [query.size, picture(query.size, query.url, outline(boxCorners(region, query.size) ?? hit.query_outline, query.size))],
     [hit.size, picture(hit.size, url, outline(hit.outline, hit.size))],
   ].map(([size, element]) => {
     const zoom = SIDE / size[shared];

@@ -36,7 +36,7 @@ export function showFilter(place, searching) {
     return chip(`${field} ${test} ${value}`, { conditions: conditions.toSpliced(position, 1) });
   });
   if (prefix) chips.unshift(chip(`key starts with ${prefix}`, { prefix: undefined }));
-  if (group) chips.push(chip(`one for each ${group}`, { group: undefined }));
+  if (group) chips.push(chip(`best hit for each ${group}`, { group: undefined }));
   byId("chips").replaceChildren(...chips);
 }
 

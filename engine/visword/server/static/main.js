@@ -54,9 +54,8 @@ function dropQuery() {
 
 async function search(place, signal) {
   if (!current) {
-    const info = await call("GET", "info", {}, signal);
     const life = new AbortController();
-    const query = await loadQuery(place, info, life.signal);
+    const query = await loadQuery(place, life.signal);
     if (signal.aborted) life.abort();
     signal.throwIfAborted();
     current = { life, query, selector: new Selector(query, life.signal) };

@@ -18,13 +18,10 @@ export function keep(file) {
   return id;
 }
 
-export async function loadQuery({ key, upload }, info, signal) {
+export async function loadQuery({ key, upload }, signal) {
   if (key !== undefined) return stored(key, signal);
   const file = uploads.get(upload);
   if (!file) throw new ApiError(404, "a photo is not kept when the page reloads, so pick it again");
-  if (file.size > info.upload_bytes) {
-    throw new ApiError(413, `the file is too large: the limit is ${info.upload_bytes / 2 ** 20} MiB`);
-  }
   const { size, url } = await shown(file, signal);
   const ask = async (path, parameters, view, signal) => ({
     answer: await call("POST", path, { ...parameters, ...inPixels(view, size), image: file }, signal),

@@ -34,6 +34,8 @@ export async function results(place, query, selector, signal) {
     title: matches.length ? `${isCut ? "The best " : ""}${counted(matches.length, "match", "matches")}` : "No match",
     status: `${milliseconds} ms${fromThumbnail ? ", searched with the stored thumbnail" : ""}${lost}`,
     content: [
+      answer.missing_shards && html("p", { class: "warning", role: "alert" },
+        `Matches may be missing: ${counted(answer.missing_shards.length, "shard")} could not be searched.`),
       matches.length ? html("section", { class: "grid matches", "aria-label": "Matches" }, matches) : noMatch(place),
       isCut && k < MOST_HITS && html("div", { class: "pager" }, html("button", { onclick: more }, "Show more")),
       others.length > 0 && html("section", { class: "others", "aria-label": "Look-alikes" },
