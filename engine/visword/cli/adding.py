@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -14,6 +15,7 @@ from visword.cli.reports import end_with_report
 from visword.errors import ImageError, IndexFileError, OptionError
 
 if TYPE_CHECKING:
+    from visword.features.workers import Executor
     from visword.images.entries import ImageFile, Skipped
     from visword.index import Index
 
@@ -24,7 +26,7 @@ def add(
     path: shared.IndexPath,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="PATH...", help="Files, folders, archives or URLs; - reads a list."),
+        Argument(metavar="PATH", help="Files, folders, archives or URLs; - reads a list."),
     ] = None,
     manifest: Annotated[
         str | None,
@@ -33,6 +35,7 @@ def add(
     preset: shared.Preset = None,
     vocabulary: shared.VocabularyPath = None,
     timeout: shared.Timeout = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Add images to an index, creating it if need be.
@@ -55,10 +58,20 @@ def add(
     files = find_files(chain(listed, shared.with_standard_input(paths or ())))
     if not os.path.lexists(path):
         files = _create_for(files, path, preset, vocabulary, as_json)
-    with open_index(path, timeout=timeout) as index:
+    with open_index(path, timeout=timeout, scheduler=scheduler) as index:
         _require_settings(index, preset, vocabulary)
-        report = index.add(files)
+        with _workers(scheduler) as executor:
+            report = index.add(files, executor=executor)
     end_with_report(report, as_json)
+
+
+def _workers(scheduler: str | None) -> "AbstractContextManager[Executor | None]":
+    if scheduler is None:
+        return nullcontext()
+
+    from visword.cluster import connect
+
+    return connect(scheduler)
 
 
 def _create_for(

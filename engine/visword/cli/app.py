@@ -21,6 +21,7 @@ from visword.cli import (
     recognition,
     searching,
     serve,
+    shard,
     training,
     upkeep,
 )
@@ -136,6 +137,9 @@ app.command()(upkeep.info)
 app.command()(upkeep.check)
 app.command()(upkeep.compact)
 app.command()(upkeep.backup)
+app.command()(shard.shard)
+app.command()(shard.add_shard)
+app.command()(shard.merge)
 app.command()(training.train)
 app.command()(recognition.themes)
 app.add_typer(recognition.classify, name="classify")

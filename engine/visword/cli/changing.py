@@ -20,11 +20,12 @@ def remove(
     path: shared.IndexPath,
     names: Annotated[
         list[str] | None,
-        Argument(metavar="KEY...", help="Keys, or paths of indexed files; - reads a list."),
+        Argument(metavar="KEY", help="Keys, or paths of indexed files; - reads a list."),
     ] = None,
     where: shared.Where = None,
     prefix: shared.Prefix = None,
     timeout: shared.Timeout = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Remove images from an index. Their files stay.
@@ -38,7 +39,7 @@ def remove(
     tests = parse_where(where)
     if bool(names) == bool(tests or prefix):
         raise BadParameter("give either keys, or a --where or --prefix that is not empty")
-    with open_index(path, timeout=timeout) as index:
+    with open_index(path, timeout=timeout, scheduler=scheduler) as index:
         if names:
             keys, unknown = _keys_named(index, shared.with_standard_input(names))
             removed = index.remove(keys)
@@ -73,9 +74,10 @@ def _keys_named(index: "Index", names: Iterable[str]) -> tuple[list[str], list[s
 
 def sync(
     path: shared.IndexPath,
-    folders: Annotated[list[str], Argument(metavar="FOLDER...", help="The folders to follow.")],
+    folders: Annotated[list[str], Argument(metavar="FOLDER", help="The folders to follow.")],
     dry_run: Annotated[bool, Option("--dry-run", help="Count the changes; make none.")] = False,
     timeout: shared.Timeout = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Bring an index up to date with folders.
@@ -88,7 +90,7 @@ def sync(
       visword sync photos.db photos/ --dry-run
       visword sync photos.db photos/
     """
-    with open_index(path, readonly=dry_run, timeout=timeout) as index:
+    with open_index(path, readonly=dry_run, timeout=timeout, scheduler=scheduler) as index:
         report = index.sync(list(shared.with_standard_input(folders)), dry_run=dry_run)
     end_with_report(report, as_json, "dry run: " if dry_run else "")
 
@@ -98,6 +100,7 @@ def rebuild(
     target: Annotated[str, Argument(metavar="NEW", help="The index file to make.")],
     preset: shared.Preset = None,
     vocabulary: shared.VocabularyPath = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Copy an index with another vocabulary or preset.
@@ -110,6 +113,6 @@ def rebuild(
       visword rebuild photos.db accurate.db --preset accurate
       visword rebuild photos.db own.db --vocabulary own.vocab
     """
-    with open_index(path, readonly=True) as index:
+    with open_index(path, readonly=True, scheduler=scheduler) as index:
         report = index.rebuild(target, vocabulary=vocabulary, preset=preset)
     end_with_report(report, as_json)

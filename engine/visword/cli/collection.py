@@ -20,6 +20,7 @@ def duplicates(
         bool, Option("--mirror", help="Also find flipped copies. This reads every file again.")
     ] = False,
     memory: shared.Memory = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """List the groups of copies of one photograph.
@@ -32,7 +33,7 @@ def duplicates(
       visword duplicates photos.db --mirror --json
     """
     groups = 0
-    with open_index(path, readonly=True, memory=memory) as index:
+    with open_index(path, readonly=True, memory=memory, scheduler=scheduler) as index:
         for keys in _clear_of_the_bar(index.duplicates(mirror=mirror)):
             groups += 1
             if as_json:
@@ -55,6 +56,7 @@ def pairs(
     ] = None,
     overwrite: shared.Overwrite = False,
     memory: shared.Memory = None,
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """List the image pairs worth matching, for COLMAP or hloc.
@@ -66,7 +68,7 @@ def pairs(
     """
     from visword.outputs import replacing
 
-    with open_index(path, readonly=True, memory=memory) as index:
+    with open_index(path, readonly=True, memory=memory, scheduler=scheduler) as index:
         found = index.pairs(k, root=root)
         if output is None:
             count = _write_pairs(_clear_of_the_bar(found), sys.stdout.buffer, as_json)

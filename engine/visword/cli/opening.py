@@ -17,10 +17,23 @@ def open_index(
     readonly: bool = False,
     memory: int | str | None = None,
     timeout: float | None = None,
+    scheduler: str | None = None,
+    partial: bool = False,
 ) -> Index:
     from visword.index import TIMEOUT_SECONDS, Index
 
     timeout = TIMEOUT_SECONDS if timeout is None else timeout
+    if os.path.isfile(os.path.join(path, "shards.json")):
+        from visword.cluster import ShardedIndex
+
+        return ShardedIndex.open(
+            path,
+            scheduler=scheduler,
+            partial=partial,
+            readonly=readonly,
+            memory=memory,
+            timeout=timeout,
+        )
     try:
         return Index.open(path, readonly=readonly, memory=memory, timeout=timeout)
     except IndexFileError as error:

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from visword.errors import ImageError
 
-IndexPath = Annotated[str, Argument(metavar="INDEX", help="The index file.")]
+IndexPath = Annotated[str, Argument(metavar="INDEX", help="The index file, or a folder of shards.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the output file if it exists.")]
 Memory = Annotated[
@@ -20,6 +20,15 @@ Memory = Annotated[
 Timeout = Annotated[
     float | None,
     Option(metavar="SECONDS", help="How long to wait for another writer.  [default: 30]"),
+]
+Scheduler = Annotated[
+    str | None,
+    Option(
+        envvar="VISWORD_SCHEDULER", metavar="ADDRESS", help="A Dask scheduler: tcp://HOST:PORT."
+    ),
+]
+Partial = Annotated[
+    bool, Option("--partial", help="Search on without lost shards, and name them in the results.")
 ]
 Preset = Annotated[str | None, Option(metavar="NAME", help="fast, default or accurate.")]
 VocabularyPath = Annotated[

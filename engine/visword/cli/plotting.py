@@ -49,6 +49,7 @@ def results(
     prefix: shared.Prefix = None,
     group_by: shared.GroupBy = None,
     overwrite: shared.Overwrite = False,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """A sheet of a search's hits, with the matches outlined.
 
@@ -58,7 +59,10 @@ def results(
     """
     from visword import plots
 
-    with _saving(output, overwrite) as save, open_index(path, readonly=True, memory=0) as index:
+    with (
+        _saving(output, overwrite) as save,
+        open_index(path, readonly=True, memory=0, scheduler=scheduler) as index,
+    ):
         found = index.search(
             shared.readable_image(query),
             k,
@@ -85,6 +89,7 @@ def matches(
     region: shared.Region = None,
     mirror: shared.Mirror = False,
     overwrite: shared.Overwrite = False,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Two images side by side, with their matched features.
 
@@ -97,7 +102,9 @@ def matches(
 
     with (
         _saving(output, overwrite) as save,
-        nullcontext() if path is None else open_index(path, readonly=True, memory=0) as index,
+        nullcontext()
+        if path is None
+        else open_index(path, readonly=True, memory=0, scheduler=scheduler) as index,
     ):
         query, box = shared.readable_image(query), shared.parse_region(region)
         other = shared.readable_image(other) if index is None else stored_key(index, other)
@@ -130,6 +137,7 @@ def word(
     output: Output,
     count: Annotated[int, Option(metavar="N", help="The most patches.")] = 40,
     overwrite: shared.Overwrite = False,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """The patches of indexed images that make up one word.
 
@@ -139,7 +147,10 @@ def word(
     """
     from visword import plots
 
-    with _saving(output, overwrite) as save, open_index(path, readonly=True, memory=0) as index:
+    with (
+        _saving(output, overwrite) as save,
+        open_index(path, readonly=True, memory=0, scheduler=scheduler) as index,
+    ):
         save(plots.word(index, number, count=count))
 
 
@@ -155,6 +166,7 @@ def words(
     region: shared.Region = None,
     mirror: shared.Mirror = False,
     overwrite: shared.Overwrite = False,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """The words that contributed most to a hit.
 
@@ -165,7 +177,10 @@ def words(
     """
     from visword import plots
 
-    with _saving(output, overwrite) as save, open_index(path, readonly=True, memory=0) as index:
+    with (
+        _saving(output, overwrite) as save,
+        open_index(path, readonly=True, memory=0, scheduler=scheduler) as index,
+    ):
         query, box = shared.readable_image(query), shared.parse_region(region)
         if key is None:
             if not (best := index.search(query, 1, region=box, mirror=mirror)):

@@ -28,7 +28,7 @@ def search(
     path: shared.IndexPath,
     paths: Annotated[
         list[str] | None,
-        Argument(metavar="IMAGE...", help="Query images, or folders of them; - reads a list."),
+        Argument(metavar="IMAGE", help="Query images, or folders of them; - reads a list."),
     ] = None,
     keys: Annotated[
         list[str] | None,
@@ -44,6 +44,8 @@ def search(
     prefix: shared.Prefix = None,
     group_by: shared.GroupBy = None,
     memory: shared.Memory = None,
+    scheduler: shared.Scheduler = None,
+    partial: shared.Partial = False,
     as_json: shared.AsJson = False,
 ) -> None:
     """Find the images that show the same thing as a query.
@@ -74,7 +76,9 @@ def search(
     images = list(each_image(shared.with_standard_input(paths or ()), urls=False))
     queries = len(images) + len(keys or ())
     budget = 0 if memory is None and queries < LEAST_QUERIES_FOR_A_CACHE else memory
-    with open_index(path, readonly=True, memory=budget) as index:
+    with open_index(
+        path, readonly=True, memory=budget, scheduler=scheduler, partial=partial
+    ) as index:
         if not queries:
             raise ImageError("found no image to search for")
         options["prefix"] = stored_prefix(index, prefix)
@@ -84,11 +88,12 @@ def search(
             index.search_stream(images, k, progress=progress, **options),
             _search_keys(index, keys or (), k, options),
         )
-        failed = 0
+        failed = incomplete = 0
         for results in found:
             _show_results(results, as_json, headed=queries > 1)
             failed += results.error is not None
-    finish(queries - failed, failed)
+            incomplete += bool(results.missing_shards)
+    finish(queries - failed, failed + incomplete)
 
 
 def _search_keys(
@@ -106,6 +111,8 @@ def _search_keys(
 def _show_results(results: "Results", as_json: bool, headed: bool) -> None:
     if results.error:
         say(f"visword: {results.query}: {results.error}")
+    if results.missing_shards:
+        say(f"visword: {results.query}: searched without {', '.join(results.missing_shards)}")
     if as_json:
         show_json(results.to_dict())
     elif not results.error:
@@ -145,7 +152,7 @@ def compare(
     if as_json:
         show_json(hit.to_dict())
         return
-    rows = [("verdict", verdict(hit)), ("score", f"{hit.score:.3f}"), ("inliers", str(hit.inliers))]
+    rows = [("verdict", verdict(hit)), ("score", f"{hit.score:.5f}"), ("inliers", str(hit.inliers))]
     if hit.outline and hit.query_outline:
         rows += [("query in other", corners(hit.outline))]
         rows += [("other in query", corners(hit.query_outline))]

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from visword.cli.opening import open_index
-from visword.cli.parameters import IndexPath, Memory
+from visword.cli.parameters import IndexPath, Memory, Partial, Scheduler
 
 
 def serve(
@@ -32,6 +32,8 @@ def serve(
         int, Option(metavar="N", min=1, help="The most requests under way; more get a 503.")
     ] = 256,
     memory: Memory = None,
+    scheduler: Scheduler = None,
+    partial: Partial = False,
 ) -> None:
     """Serve a JSON API and a web page for searching an index.
 
@@ -44,5 +46,7 @@ def serve(
     from visword import server
 
     settings = server.ServerSettings(write, token, max_upload << 20, queue)
-    with open_index(index, readonly=not write, memory=memory) as opened:
+    with open_index(
+        index, readonly=not write, memory=memory, scheduler=scheduler, partial=partial
+    ) as opened:
         server.serve(opened, settings, host=host, port=port)

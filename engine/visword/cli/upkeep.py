@@ -10,7 +10,9 @@ from visword.cli.opening import open_index
 from visword.cli.output import counted, in_units, show, show_json, show_table
 
 
-def info(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
+def info(
+    path: shared.IndexPath, scheduler: shared.Scheduler = None, as_json: shared.AsJson = False
+) -> None:
     """Show an index's size and settings.
 
     \b
@@ -18,7 +20,7 @@ def info(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
       visword info photos.db
       visword info photos.db --json
     """
-    with open_index(path, readonly=True) as index:
+    with open_index(path, readonly=True, scheduler=scheduler) as index:
         facts = asdict(index.info())
     if as_json:
         show_json(facts)
@@ -27,19 +29,21 @@ def info(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
 
 
 def _readable(name: str, fact: object) -> str:
-    if not isinstance(fact, int):
+    if type(fact) is not int:
         return str(fact)
     return in_units(fact) if "bytes" in name or "memory" in name else f"{fact:,}"
 
 
-def check(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
+def check(
+    path: shared.IndexPath, scheduler: shared.Scheduler = None, as_json: shared.AsJson = False
+) -> None:
     """Verify every checksum and invariant of an index.
 
     \b
     Examples:
       visword check photos.db
     """
-    with open_index(path, readonly=True, memory=0) as index:
+    with open_index(path, readonly=True, memory=0, scheduler=scheduler) as index:
         index.check()
         images = len(index)
     if as_json:
@@ -49,7 +53,10 @@ def check(path: shared.IndexPath, as_json: shared.AsJson = False) -> None:
 
 
 def compact(
-    path: shared.IndexPath, timeout: shared.Timeout = None, as_json: shared.AsJson = False
+    path: shared.IndexPath,
+    timeout: shared.Timeout = None,
+    scheduler: shared.Scheduler = None,
+    as_json: shared.AsJson = False,
 ) -> None:
     """Give back the space of removed images.
 
@@ -57,7 +64,7 @@ def compact(
     Examples:
       visword compact photos.db
     """
-    with open_index(path, timeout=timeout) as index:
+    with open_index(path, timeout=timeout, scheduler=scheduler) as index:
         before = index.info().file_bytes
         index.compact()
         after = index.info().file_bytes
@@ -70,6 +77,7 @@ def compact(
 def backup(
     path: shared.IndexPath,
     target: Annotated[str, Argument(metavar="COPY", help="The file to make.")],
+    scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
     """Copy an index, even while others use it.
@@ -78,7 +86,7 @@ def backup(
     Examples:
       visword backup photos.db monday.db
     """
-    with open_index(path, readonly=True) as index:
+    with open_index(path, readonly=True, scheduler=scheduler) as index:
         index.backup(target)
     if as_json:
         show_json({"path": target})
