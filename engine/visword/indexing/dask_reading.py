@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin
-from distributed.comm import CommClosedError
 
 from visword.errors import ClusterError, ImageError
 from visword.features.settings import Extraction
@@ -51,16 +50,27 @@ def read_on_workers(
     """Yield each task, in order, with its outcome. Dask runs again what a lost worker had."""
     job = _Job(client, settings, vocabulary)
     running: deque[tuple[list[Task], Future | None]] = deque()
-    with _explained():
-        try:
-            for batch in job.batches(tasks):
-                running.append((batch, None if is_light_task(batch[0]) else job.submit(batch)))
-                while running and (_is_ready(running[0][1]) or len(running) > job.ahead()):
-                    yield from job.finish(*running.popleft())
-            while running:
+    try:
+        for batch in job.batches(tasks):
+            running.append((batch, None if is_light_task(batch[0]) else job.submit(batch)))
+            while running and (_is_ready(running[0][1]) or len(running) > job.ahead()):
                 yield from job.finish(*running.popleft())
-        finally:
-            job.end([future for _, future in running if future is not None])
+        while running:
+            yield from job.finish(*running.popleft())
+    finally:
+        job.end([future for _, future in running if future is not None])
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (CancelledError, OSError) as error:
+        raise _lost(str(error)) from error
+
+
+def _lost(cause: str) -> ClusterError:
+    return ClusterError(f"lost the Dask scheduler ({cause}); add again to go on from here")
 
 
 class _Job:
@@ -85,6 +95,7 @@ class _Job:
         if batch:
             yield batch
 
+    @_explained()
     def threads(self) -> int:
         if time.monotonic() - self._counted >= RECOUNT_SECONDS:
             self._require_scheduler()
@@ -94,6 +105,7 @@ class _Job:
     def ahead(self) -> int:
         return BATCHES_A_THREAD * max(self.threads(), 1)
 
+    @_explained()
     def submit(self, batch: list[Task]) -> Future:
         self._require_scheduler()
         if self._plugin is None:
@@ -127,6 +139,7 @@ class _Job:
         except KilledWorker:
             return ImageError("workers died on this image: a decoder crashed or memory ran out")
 
+    @_explained()
     def _result(self, future: Future) -> list[Outcome]:
         staffed = time.monotonic()
         while True:
@@ -142,17 +155,7 @@ class _Job:
 
     def _require_scheduler(self) -> None:
         if self._client.status != "running":
-            raise ConnectionError(f"its client is {self._client.status}")
-
-
-@contextmanager
-def _explained() -> Iterator[None]:
-    try:
-        yield
-    except (CancelledError, ConnectionError, CommClosedError) as error:
-        raise ClusterError(
-            f"lost the Dask scheduler ({error}); what was added is kept, so add again to go on"
-        ) from error
+            raise _lost(f"its client is {self._client.status}")
 
 
 def _is_ready(future: Future | None) -> bool:
@@ -160,6 +163,8 @@ def _is_ready(future: Future | None) -> bool:
 
 
 def _read_batch(settings: Extraction, plugin: str, batch: list[Task]) -> list[Outcome]:
+    if plugin not in _vocabularies:
+        raise _lost("it has restarted")
     return _read_here(settings, _vocabularies[plugin], batch)
 
 
