@@ -41,6 +41,7 @@ def train(
     extractor(features)
     check_choice("method", method, METHODS)
     check_count("words", words, LEAST_WORDS, MOST_WORDS)
+    small.check_words(method, words)
     check_count("seed", seed, 0)
     if samples is None:
         samples = min(max(100 * words, 100_000), 16_000_000)
