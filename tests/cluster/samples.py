@@ -1,9 +1,10 @@
 """Overlapping views of real photos, and what it means for two indexes to agree on them."""
 
+import numpy as np
 import pytest
 
 from tests.photos import PHOTO_NAMES, photo
-from visword import Vocabulary
+from visword import Features, Vocabulary
 from visword.features.extract import extract_with
 from visword.features.settings import Extraction
 
@@ -26,6 +27,13 @@ class Samples:
         self.keys = sorted(key for key, _, _ in self.items)
         self.queries = [view(name, 40, 40, 4) for name in ("astronaut", "chelsea", "coins")]
         self.vocabulary = Vocabulary.train([features for _, features, _ in self.items], 2000)
+
+    def reached(self, index):
+        """The sorted keys found by a query that has some features of every sample."""
+        keypoints = np.concatenate([features.keypoints[:8] for _, features, _ in self.items])
+        descriptors = np.concatenate([features.descriptors[:8] for _, features, _ in self.items])
+        query = Features(keypoints, descriptors, (240, 240))
+        return sorted(hit.key for hit in index.search(query, 99, scoring="tfidf", verify=False))
 
 
 def assert_same_results(found, wanted):

@@ -178,8 +178,8 @@ def test_a_missing_file_is_named(local, samples):
     with ShardedIndex.open(local.path) as index, pytest.raises(ShardLostError, match=lost.name):
         index.search(samples.queries[0])
     with ShardedIndex.open(local.path, partial=True) as index:
-        results = index.search(samples.queries[0], k=48, scoring="tfidf", verify=False)
-        assert {hit.key for hit in results} == set(samples.keys) - set(keys)
+        results = index.search(samples.queries[0])
+        assert samples.reached(index) == sorted(set(samples.keys) - set(keys))
         assert results.to_dict()["missing_shards"] == [lost.name]
         for call in (index.search_key, lambda _: index.explain(samples.queries[0], "coins/0")):
             with pytest.raises(ShardLostError):

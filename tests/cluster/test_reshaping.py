@@ -13,7 +13,6 @@ from visword.cluster import ShardedIndex, copying, growing, merge, open_index, s
 from visword.cluster.layout import home
 from visword.cluster.shards import Shards
 
-EVERYTHING = {"k": 99, "scoring": "tfidf", "verify": False}  # all samples share some word
 WRITES = {"create", "adopt", "send_off", "load", "remove", "settle_under"}
 
 
@@ -43,7 +42,7 @@ def crashes(monkeypatch, step, job):
 def assert_complete(index, samples):
     assert len(index) == len(samples.keys)
     assert index.keys() == sorted(index.backend.find(samples.keys)) == samples.keys
-    assert sorted(h.key for h in index.search(samples.queries[0], **EVERYTHING)) == samples.keys
+    assert samples.reached(index) == samples.keys
 
 
 def test_keys_spread_evenly_and_move_only_to_new_shards():
@@ -104,8 +103,7 @@ def test_every_key_is_found_while_images_move(whole, samples, tmp_path, monkeypa
         try:
             while mover.is_alive():
                 assert reader.keys() == sorted(reader.backend.find(samples.keys)) == samples.keys
-                found = reader.search(samples.queries[0], **EVERYTHING)
-                assert sorted(hit.key for hit in found) == samples.keys
+                assert samples.reached(reader) == samples.keys
         finally:
             mover.join()
         assert reader.info().shards == 5
