@@ -48,7 +48,7 @@ def _cells(rank: int, hit: Hit) -> dict[str, str]:
     return {
         "#": str(rank),
         "verdict": verdict(hit),
-        "score": f"{hit.score:.3f}",
+        "score": f"{hit.score:.5f}",
         "inliers": "" if hit.inliers is None else str(hit.inliers),
         "at x,y,w,h": _box(hit.outline, hit.size) if hit.outline else "",
         "key": hit.key,

@@ -15,7 +15,7 @@ def train(
     output: Annotated[str, Argument(metavar="VOCABULARY", help="The file to make.")],
     paths: Annotated[
         list[str],
-        Argument(metavar="PATH...", help="Files, folders, archives or URLs; - reads a list."),
+        Argument(metavar="PATH", help="Files, folders, archives or URLs; - reads a list."),
     ],
     words: Annotated[int, Option(metavar="N", help="From 16 to 1,000,000.")] = 100_000,
     method: Annotated[

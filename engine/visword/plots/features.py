@@ -92,7 +92,7 @@ def show_pair(
     """The query and the found image, equally high, in a figure or a part of one."""
     widths = [np.clip(1 / photo.aspect, 0.3, 4) for photo in photos]
     both = place.subplots(1, 2, width_ratios=widths)
-    names = f"query {short_name(query)}", short_name(hit.key)
+    names = short_name(query) or "query", short_name(hit.key) or "found"
     for axes, photo, name, width in zip(both, photos, names, widths, strict=True):
         show_photo(axes, photo)
         axes.set_title(label(name, 120 * width / sum(widths)), size=9.5, parse_math=False)

@@ -90,7 +90,7 @@ def _sheet(results: "Results", query: Photo, photos: Sequence[Photo], columns: i
 
 
 def _caption(rank: int, hit: "Hit") -> str:
-    evidence = f"{hit.inliers} inliers" if hit.match else f"score {hit.score:.3f}"
+    evidence = f"{hit.inliers} inliers" if hit.match else f"score {hit.score:.5f}"
     return f"{rank}. {', '.join(filter(None, (verdict(hit), evidence)))}\n{short_name(hit.key)}"
 
 
