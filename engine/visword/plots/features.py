@@ -73,7 +73,8 @@ def matches(
     order = np.argsort(here[:, 1])
     colours = require("matplotlib", "plots").colormaps["hsv"](np.linspace(0, 0.85, len(order)))
     for axes, points in zip(both, (here, there), strict=True):
-        axes.scatter(*points[order].T, s=12, color=colours, edgecolors="k", linewidths=0.3)
+        x, y = points[order].T
+        axes.scatter(x, y, s=12, color=colours, edgecolors="k", linewidths=0.3)
     joining = require("matplotlib.patches", "plots").ConnectionPatch
     for place in np.linspace(0, len(order) - 1, min(len(order), MOST_LINES)).astype(int):
         ends = here[order[place]], there[order[place]], both[0].transData, both[1].transData

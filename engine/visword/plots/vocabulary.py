@@ -88,7 +88,7 @@ def words(
     figure.suptitle(
         f"{verdict(hit)}: the {len(best)} strongest of {len(found.words):,} shared words"
     )
-    upper, lower = figure.subfigures(2, height_ratios=heights)
+    upper, lower = figure.subfigures(2, squeeze=False, height_ratios=heights).flat
     both = show_pair(upper, photos, query, hit, region)
 
     total = sum(shared.contribution for shared in found.words)
