@@ -116,6 +116,17 @@ def test_sync_follows_files_from_shard_to_shard(tmp_path, photos, samples, sched
         index.check()
 
 
+def test_the_best_may_all_be_in_one_shard(local, single, samples):
+    keys = [key for n in range(200) if home(key := f"copy/{n}", 4) == 1][:30]
+    for index in (local, single):
+        index.put_many((key, samples.queries[0]) for key in keys)
+    found, wanted = (
+        index.search(samples.queries[0], 25, verify=False) for index in (local, single)
+    )
+    assert_same_results(found, wanted)
+    assert {hit.key for hit in found} < set(keys)
+
+
 def test_long_listings_are_in_order(local, samples):
     local.put_many((f"more/{n}", samples.queries[0]) for n in range(700))
     keys = sorted([*samples.keys, *(f"more/{n}" for n in range(700))])

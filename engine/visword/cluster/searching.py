@@ -1,6 +1,8 @@
 """All shards as one part of a search."""
 
+import math
 import secrets
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,6 +22,7 @@ from visword.search.weighting import Statistics, WeightedQuery
 from visword_storage.filters import Filter
 
 ATTEMPTS = 3
+SPREAD = 3.5  # standard deviations of a shard's share of the best
 
 Known = dict[int, tuple[int, Statistics]]  # by shard, its statistics under their digest
 
@@ -90,8 +93,8 @@ class Scattered(Combined):
         self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
     ) -> Shortlist:
         if not self._layout.growing:
-            return super().shortlist(query, statistics, matching, limit)
-        found = super().shortlist(query, statistics, matching, 2 * limit)  # some are there twice
+            return self._best(query, statistics, matching, limit)
+        found = self._best(query, statistics, matching, 2 * limit)  # some are there twice
         distinct = {candidate.entry.key: candidate for candidate in found.candidates}
         return Shortlist.cut(list(distinct.values()), limit, found.walked)
 
@@ -103,6 +106,25 @@ class Scattered(Combined):
         if lost := homes - self._informed.keys():
             raise self._shards.lost(lost, f"the key {key!r} would be there")
         return None
+
+    def _best(
+        self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
+    ) -> Shortlist:
+        """Hashing spreads the best evenly, so each shard is first asked for little over its share.
+
+        If all of some shard's make the cut, it may have more, and the full number is asked for.
+        """
+        mean = limit / len(self._informed)
+        asked = min(limit, math.ceil(mean + SPREAD * math.sqrt(mean)) + 2)
+        while True:
+            answers = self._ask_all("shortlist", query, statistics, matching, asked).items()
+            found = [
+                Candidate(c.entry, c.id, c.score, s) for s, own in answers for c in own.candidates
+            ]
+            best = Shortlist.cut(found, limit, sum(own.walked for _, own in answers))
+            if asked == limit or asked not in Counter(c.part for c in best.candidates).values():
+                return best
+            asked = limit
 
     def _ask(self, method: str, calls: dict[int, tuple]) -> dict[int, Any]:
         calls = {shard: given for shard, given in calls.items() if shard in self._informed}
