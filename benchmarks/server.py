@@ -66,8 +66,12 @@ def serving(path: Path) -> Iterator[tuple[int, psutil.Process]]:
     ) as server:
         assert server.stderr
         try:
-            if not (port := re.search(r":(\d+)/ ", line := server.stderr.readline())):
-                raise RuntimeError(line)
+            for line in server.stderr:
+                if port := re.search(r":(\d+)/ ", line):
+                    break
+                sys.stderr.write(line)
+            else:
+                sys.exit("the server did not start")
             ThreadPoolExecutor(1).submit(sys.stderr.writelines, server.stderr)
             yield int(port[1]), psutil.Process(server.pid)
         finally:

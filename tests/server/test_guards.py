@@ -153,6 +153,7 @@ def test_large_and_stalled_uploads_are_refused(gallery):
 def test_uploads_under_way_are_bounded_in_all(gallery):
     with running(gallery, upload_bytes=10_000) as client:
         held = [half_sent(client.base_url, bytes(9000)) for _ in range(17)]
+        eventually(lambda: under_way(client) == len(held))  # just under the bound
         eventually(lambda: search(client, bytes(9000)).status_code == 503)
         assert client.get("/images").status_code == 200
         assert {finish().status for finish in held} <= {422, 503}
