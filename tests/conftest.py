@@ -63,7 +63,4 @@ def pytest_sessionstart(session):
         tempfile.TemporaryDirectory() as folder,
         visword.Index.create(f"{folder}/index.db", preset="fast") as index,
     ):
-        index.put_many((name, index.extract(photo(name))) for name in ("coins", "coffee"))
-        index.search_key("coins")
-        index.check()
         index.warm()

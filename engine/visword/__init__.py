@@ -7,6 +7,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from visword.errors import (
+    ClusterError,
     ImageError,
     IndexBusyError,
     IndexDamagedError,
@@ -16,6 +17,7 @@ from visword.errors import (
     NoFeaturesError,
     OptionError,
     OutputError,
+    ShardLostError,
     UnknownKeyError,
     ViswordError,
     VocabularyError,
@@ -61,6 +63,7 @@ _HOMES = {
 _SUBPACKAGES = ("cluster", "plots", "recognition", "server")
 
 __all__ = [
+    "ClusterError",
     "Entry",
     "Explanation",
     "Features",
@@ -79,6 +82,7 @@ __all__ = [
     "Report",
     "Results",
     "SearchOptions",
+    "ShardLostError",
     "Skipped",
     "SyncReport",
     "UnknownKeyError",

@@ -6,6 +6,7 @@ Modules with kernels are imported where they are used, so that reading the catal
 from __future__ import annotations
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 BULK_STEP_BYTES = 16 << 20
 BRIEF_STEP_BYTES = 2 << 20  # the merging that a single put or remove does
+MERGED_BYTES_A_FEATURE = 32  # thrice what a load adds: merges keep up, and none stalls it
 IMAGES_AT_ONCE = 4096  # read or removed in one transaction
 FREE_SHARE = 0.02  # of the file, left to later commits rather than given back
 
@@ -118,7 +120,8 @@ class Store:
     def load(self, images: Sequence[StoredImage]) -> int:
         """`put` for one batch of many. Call `settle` after the last."""
         replaced = self.put(images)
-        self.merge(LOADING)
+        features = sum(len(image.encoded.words) for image in images)
+        self.merge(LOADING, steps=1 + MERGED_BYTES_A_FEATURE * features // BULK_STEP_BYTES)
         return replaced
 
     def remove(self, keys: Sequence[str]) -> int:
@@ -143,28 +146,29 @@ class Store:
                 catalogue.insert_entries(snapshot.connection, entries)
         return len(found)
 
-    def merge_step(self, policy: Policy, step_bytes: int = BULK_STEP_BYTES) -> bool:
-        """Commit a little merging. False if there is none to do."""
+    def merge(
+        self,
+        policy: Policy,
+        advance: Callable[[int], None] = lambda steps: None,
+        steps: int = sys.maxsize,
+        step_bytes: int = BULK_STEP_BYTES,
+    ) -> None:
+        """Commit steps of merging, until there is none to do."""
         from visword_storage.merge import Merger
 
-        with self.reading() as snapshot:
-            if not (snapshot.manifest.merge or policy.choose(snapshot.manifest.segments)):
-                return False
-        with self.writing() as snapshot:
-            self._merger = self._merger or Merger()
-            self._merger.step(snapshot, policy, step_bytes)
-        return True
+        for _ in range(steps):
+            with self.reading() as snapshot:
+                if not (snapshot.manifest.merge or policy.choose(snapshot.manifest.segments)):
+                    return
+            with self.writing() as snapshot:
+                self._merger = self._merger or Merger()
+                self._merger.step(snapshot, policy, step_bytes)
+            advance(1)
 
     def merge_briefly(self, steps: int = 1) -> None:
         """Keep segments few after a small commit, which stands even if this cannot be done now."""
         with suppress(IndexBusyError, IndexFileError):
-            for _ in range(steps):
-                if not self.merge_step(AT_REST, BRIEF_STEP_BYTES):
-                    return
-
-    def merge(self, policy: Policy, advance: Callable[[int], None] = lambda steps: None) -> None:
-        while self.merge_step(policy):
-            advance(1)
+            self.merge(AT_REST, steps=steps, step_bytes=BRIEF_STEP_BYTES)
 
     def settle(self, advance: Callable[[int], None]) -> None:
         """After many commits, leave few segments and little free space."""

@@ -143,3 +143,12 @@ def test_memory_budgets(tmp_path):
         os.makedirs((tmp_path / name).parent, exist_ok=True)
         (tmp_path / name).write_text(text)
     assert memory.machine_bytes(tmp_path) == 123456
+
+
+def test_group_by_with_few_values_stops_growing(toy_index, monkeypatch):
+    monkeypatch.setattr("visword.search.procedure.MOST_GROWTH", 20)
+    toy_index.put_many((f"a{n}", invented.numbered(1), {"item": 0}) for n in range(40))
+    toy_index.put("z", invented.numbered(1), {"item": 1})
+    for k, groups in ((2, 1), (25, 2)):
+        hits = toy_index.search(invented.numbered(1), k, group_by="item", verify=False)
+        assert len(hits) == groups

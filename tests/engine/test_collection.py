@@ -141,3 +141,9 @@ def test_pairs_refuse_names_that_the_format_cannot_hold(toy_index, key):
     toy_index.put(key, invented.numbered(1))
     with pytest.raises(visword.OptionError, match="cannot hold"):
         toy_index.pairs()
+
+
+def test_search_key_refuses_a_source_that_has_changed(index, folder, photos):
+    shutil.copy(photos / "coins.jpg", folder / "coffee.jpg")
+    with pytest.raises(visword.ImageError, match="has changed"):
+        index.search_key("sku", mirror=True)

@@ -39,8 +39,9 @@ _COSINES, _SINES = np.cos(np.radians(DEGREES)), np.sin(np.radians(DEGREES))
 
 @inlined
 def _is_match(evidence: np.ndarray) -> bool:
-    """Many exact inliers on a small part of both pictures are the mark of something stamped on."""
-    stamped = min(evidence[EXACT] / STAMP_INLIERS, 1.0)
+    """Many or mostly exact inliers, on a small part of both pictures, are the mark of a stamp."""
+    exact = evidence[EXACT]
+    stamped = min(max(exact / STAMP_INLIERS, exact / max(evidence[INLIERS], 1.0) - 0.4), 1.0)
     needed = LEAST_SPAN + stamped * (STAMP_SPAN - LEAST_SPAN)
     return max(evidence[QUERY_SPAN], evidence[FOUND_SPAN]) >= needed
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from visword.errors import ImageError
 from visword.features.extract import Image, extract_with
 from visword.features.views import extract_views
 from visword.images.decode import Region
@@ -69,7 +70,10 @@ def explain_pair(
     vocabulary = as_vocabulary(vocabulary)
     settings = Settings.of(preset, vocabulary.features)
     views = extract_views(settings.extraction, region, mirror, query)
-    features, file = extract_with(settings.extraction, other), as_source(other)
+    try:
+        features, file = extract_with(settings.extraction, other), as_source(other)
+    except ImageError as error:
+        raise type(error)(f"the other image: {error}") from error
     source = file.source if isinstance(file, ImageFile) else None
     every_word_alike = Statistics(1, np.ones(len(vocabulary), np.int32))
     probes = Probe.of_views(vocabulary, views, settings.assignments)

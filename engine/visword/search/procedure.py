@@ -1,5 +1,6 @@
 """The one search procedure: shortlist, verify, expand, rank."""
 
+import functools
 import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from visword.search.verification import Verdict, outlines
 from visword.search.weighting import Statistics, WeightedQuery, weigh
 
 GROWTH = 4
+MOST_GROWTH = 10_000  # candidates; else a group_by with few values would verify every image
 CHANCE_INLIERS = 2  # what unrelated images commonly have
 INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
 
@@ -23,7 +25,7 @@ class Ranked:
     probe: Probe
     verdict: Verdict | None
 
-    @property
+    @functools.cached_property
     def score(self) -> float:
         """Verified, it is under 1 for a look-alike and from 1 to 2 for a match."""
         if self.verdict is None:
@@ -88,17 +90,17 @@ class _Ranking:
         self.walked = 0
 
     def run(self, query: WeightedQuery) -> list[Ranked]:
-        limit = self._first_limit
+        limit, most = self._first_limit, self._first_limit + MOST_GROWTH
         while True:
             found = self._part.shortlist(query, self._statistics, self._options.filter, limit)
             candidates = [c for c in found.candidates if c.entry.key != self._leave_out]
             if self._options.verify:
                 self._verify([c for c in candidates if c.entry.key not in self._verdicts])
             ranked = [Ranked(c, self._probe, self._verdicts.get(c.entry.key)) for c in candidates]
-            if len(found.candidates) < limit or self._is_enough(ranked):
+            if len(found.candidates) < limit or limit == most or self._is_enough(ranked):
                 self.walked += found.walked
                 return _sorted(ranked)
-            limit *= GROWTH
+            limit = min(GROWTH * limit, most)
 
     def _verify(self, candidates: list[Candidate]) -> None:
         if candidates:

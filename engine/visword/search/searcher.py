@@ -3,10 +3,8 @@
 import functools
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-
-import numpy as np
 
 from visword.errors import ImageError, OptionError, UnknownKeyError, ViswordError
 from visword.features.batch import Images, Source, each_image, is_light, is_listed
@@ -15,8 +13,10 @@ from visword.features.model import Features
 from visword.features.views import Views, extract_views
 from visword.features.workers import in_workers
 from visword.images.files import ImageFile, Skipped, canonical, is_url, read_file
+from visword.indexing.reading import digest_of
 from visword.presets import Settings
 from visword.progress import progress_bar
+from visword.search import warming
 from visword.search.explanation import Explanation, explain
 from visword.search.options import SCORINGS, SearchOptions
 from visword.search.parts import Candidate, Part
@@ -80,7 +80,9 @@ class Searcher:
                 f"region and mirror need pixels, and {key!r} has no local file; "
                 "search with the image itself"
             )
-        results = self.run(self.probes(read_file(source), options), options, key)
+        if digest_of(content := read_file(source)) != stored.entry.digest:
+            raise ImageError(f"{source} has changed since it was added; add it again")
+        results = self.run(self.probes(content, options), options, key)
         return replace(results, query=key, image=source)
 
     def explain(self, image: Image, key: str, options: SearchOptions) -> Explanation:
@@ -90,12 +92,11 @@ class Searcher:
             return explain(probes, stored.entry, part.encoded([stored])[0], part.statistics())
 
     def warm(self) -> None:
-        """Load or compile everything that a search runs, with a picture of noise."""
-        noise = np.random.default_rng(0).integers(256, size=(128, 128), dtype=np.uint8)
-        with suppress(ImageError):  # custom features cannot be made from pixels
-            probes = self.probes(noise, SearchOptions())
-            for scoring in SCORINGS:
-                self.run(probes, SearchOptions(scoring=scoring))
+        """Load or compile all that a search runs, and the collection's own tables."""
+        probes = self._probes_of(warming.noise(self.vocabulary, self.settings.extraction))
+        warming.rehearse(probes[0], len(self.vocabulary))
+        for scoring in SCORINGS:
+            self.run(probes, SearchOptions(scoring=scoring))
 
     def run(
         self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None

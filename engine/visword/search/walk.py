@@ -1,34 +1,44 @@
 """Kernels that walk posting lists.
 
-Each goes through a segment a block at a time, so that the sums it adds to stay in the processor's
-cache. `sums` has room for whole blocks, so no posting can point outside it. Each returns the
-postings that it walked.
+`sums` has room for whole blocks, so no posting can point outside it. The scorers return the
+postings that they walked.
 """
 
-import numpy as np
+from typing import Any
 
-from visword_storage.compiled import inlined, kernel, popcount, prefetch
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from visword_storage.compiled import inlined, intrinsic, kernel, popcount, prefetch
 from visword_storage.lists import BLOCK, open_list, run
 
-AHEAD = 2  # lists; a run is too short for the processor to find its start in time by itself
+LINE = 64  # bytes that the processor loads at once
+LISTS_AHEAD = 2  # a run is too short for the processor to find its start in time by itself
+POSTINGS_AHEAD = 128
 
 
-@inlined
-def _prefetch_run(addresses: np.ndarray, i: int, blocks: int, block: int, signed: bool) -> None:
-    if i + 2 * AHEAD < len(addresses):
-        prefetch(addresses[i + 2 * AHEAD])
-    if i + AHEAD < len(addresses) and addresses[i + AHEAD]:
-        ends, signatures, _, _ = open_list(addresses[i + AHEAD], blocks)
-        start, end = run(ends, 0, block)
-        body, first = addresses[i + AHEAD] + 8 * blocks, np.int64(start)
-        images = body + 8 * len(signatures)
-        for offset in range(2 * first, min(2 * np.int64(end), 2 * first + 512), 64):
-            prefetch(images + offset)
-        if signed:
-            for offset in range(8 * first, min(8 * np.int64(end), 8 * first + 512), 64):
-                prefetch(body + offset)
-        else:
-            prefetch(images + 2 * len(signatures) + 4 * np.int64(run(ends, 1, block)[0]))
+@intrinsic
+def _near_32(typing: Any, address: Any, signature: Any, limit: Any) -> Any:
+    """A bit for each of the 32 signatures at an address: whether it is nearer than the limit."""
+
+    def build(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        int32, int64 = ir.IntType(32), ir.IntType(64)
+        vector = ir.VectorType(int64, 32)
+
+        def everywhere(value: Any) -> Any:
+            first = builder.insert_element(vector(ir.Undefined), value, int32(0))
+            return builder.shuffle_vector(first, first, ir.VectorType(int32, 32)(None))
+
+        shape = ir.FunctionType(vector, [vector])
+        count_bits = cgutils.get_or_insert_function(builder.module, shape, "llvm.ctpop.v32i64")
+        stored = builder.load(builder.inttoptr(args[0], vector.as_pointer()), align=1)
+        distances = builder.call(count_bits, [builder.xor(stored, everywhere(args[1]))])
+        near = builder.icmp_signed("<", distances, everywhere(args[2]))
+        return builder.zext(builder.bitcast(near, int32), int64)
+
+    return types.uint64(types.int64, types.uint64, types.int64), build
 
 
 @kernel
@@ -39,35 +49,64 @@ def add_signature_scores(
     selectivity: np.ndarray,
     sums: np.ndarray,
 ) -> int:
-    """`sums[block, image] += weights[i] * selectivity[distance to wanted[i]]`."""
-    blocks, walked, limit = len(sums), np.uint64(0), len(selectivity)
-    near = np.empty(BLOCK + 1, np.uint32)
-    for block in range(blocks):
-        for i in range(len(addresses)):
-            _prefetch_run(addresses, i, blocks, block, True)
-            if not addresses[i]:
-                continue
-            ends, signatures, images, _ = open_list(addresses[i], blocks)
+    """`sums[block, image] += weights[i] * selectivity[distance to wanted[i]]`.
+
+    Few postings are near enough to count, so the cost is in reading, and each list is read whole.
+    """
+    blocks, walked, limit, one = len(sums), 0, len(selectivity), np.uint64(1)
+    for i in range(len(addresses)):
+        for line in range(8):
+            prefetch(addresses[min(i + LISTS_AHEAD, len(addresses) - 1)] + line * LINE)
+        if not addresses[i]:
+            continue
+        ends, signatures, images, _ = open_list(addresses[i], blocks)
+        signature, weight, body = wanted[i], weights[i], addresses[i] + 8 * blocks
+        walked += len(signatures)
+        for block in range(blocks):
             start, end = run(ends, 0, block)
-            signature, weight, count = wanted[i], weights[i], np.uint64(0)
-            for at in range(start, end):  # few pass, and unpredictably, so there is no branch
-                near[count] = at
-                count += np.uint64(popcount(signatures[at] ^ signature) < limit)
-            for found in range(count):
-                at = near[found]
-                distance = np.uint64(popcount(signatures[at] ^ signature))
-                sums[block, images[at]] += weight * selectivity[distance]
-            walked += end - start
-    return int(walked)
+            for first in range(np.int64(start), np.int64(end), 64):
+                here, near = body + 8 * first, np.uint64(0)
+                if first + 64 <= np.int64(end):
+                    for line in range(8):
+                        prefetch(here + 8 * POSTINGS_AHEAD + line * LINE)
+                    for line in range(2):
+                        prefetch(
+                            body + 8 * len(images) + 2 * (first + POSTINGS_AHEAD) + line * LINE
+                        )
+                    near = _near_32(here + 256, signature, limit) << np.uint64(32)
+                    near |= _near_32(here, signature, limit)
+                else:
+                    for at in range(np.uint64(first), end):
+                        is_near = popcount(signatures[at] ^ signature) < limit
+                        near |= np.uint64(is_near) << (at - np.uint64(first))
+                while near:
+                    at = np.uint64(first + popcount(~near & (near - one)))  # the lowest set bit
+                    near &= near - one
+                    distance = np.uint64(popcount(signatures[at] ^ signature))
+                    sums[block, images[at]] += weight * selectivity[distance]
+    return walked
+
+
+@inlined
+def _prefetch_run(addresses: np.ndarray, i: int, blocks: int, block: int) -> None:
+    if i + 2 * LISTS_AHEAD < len(addresses):
+        prefetch(addresses[i + 2 * LISTS_AHEAD])
+    if i + LISTS_AHEAD < len(addresses) and addresses[i + LISTS_AHEAD]:
+        address = addresses[i + LISTS_AHEAD]
+        ends, signatures, _, _ = open_list(address, blocks)
+        images = address + 8 * blocks + 8 * len(signatures)
+        for line in range(8):
+            prefetch(images + 2 * np.int64(run(ends, 0, block)[0]) + line * LINE)
+        prefetch(images + 2 * len(signatures) + 4 * np.int64(run(ends, 1, block)[0]))
 
 
 @kernel
 def add_frequency_scores(addresses: np.ndarray, weights: np.ndarray, sums: np.ndarray) -> int:
-    """`sums[block, image] += weights[i] * tf`."""
+    """`sums[block, image] += weights[i] * tf`, a block at a time so that its sums stay in cache."""
     blocks, walked = len(sums), np.uint64(0)
     for block in range(blocks):
         for i in range(len(addresses)):
-            _prefetch_run(addresses, i, blocks, block, False)
+            _prefetch_run(addresses, i, blocks, block)
             if not addresses[i]:
                 continue
             ends, _, images, repeats = open_list(addresses[i], blocks)
@@ -89,7 +128,7 @@ def add_squared_frequencies(
     """`sums[image] += terms[i] * tf²`, for three terms. Here `sums` is (images, 3), unpadded."""
     for block in range(blocks):
         for i in range(len(addresses)):
-            _prefetch_run(addresses, i, blocks, block, False)
+            _prefetch_run(addresses, i, blocks, block)
             if not addresses[i]:
                 continue
             ends, _, images, repeats = open_list(addresses[i], blocks)
