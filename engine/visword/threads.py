@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -56,9 +57,9 @@ def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
     return [results[position] for position in range(len(items))]
 
 
-def shares(count: int, least: int) -> list[slice]:
-    """Split `range(count)` evenly over the cores, into slices of at least `least` items."""
-    pieces = max(1, min(cores(), count // least))
+def shares(count: int, least: int, most: int = sys.maxsize) -> list[slice]:
+    """Split `range(count)` evenly over the cores, into slices of `least` to `most` items."""
+    pieces = max(1, min(cores(), count // least), -(-count // most))
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 

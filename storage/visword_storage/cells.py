@@ -1,15 +1,15 @@
 """Checksummed cells: named blobs of arrays or JSON, and the tables that hold a blob for each id."""
 
-import functools
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, Table, bindparam, delete, func, insert, select
+from sqlalchemy import Connection, Table, bindparam, delete, func, insert, select
 from xxhash import xxh3_64_intdigest
 
 from visword_storage.checksum import seal, verified
+from visword_storage.database import blob_opener
 from visword_storage.schema import GIVEN_IDS, blobs, given
 
 _READ = select(blobs.c.data).where(blobs.c.name == bindparam("name"))
@@ -65,9 +65,12 @@ def read_rows(
     connection: Connection, table: Table, ids: Sequence[int], salt: int = 0
 ) -> list[memoryview]:
     """The cells with these ids, in the order given. Each must exist."""
-    found = {row: cell for row, cell in connection.execute(_rows_by_id(table), given(ids)).all()}  # noqa: C416
-    what = f"a row of the table {table.name}"
-    return [verified(found.get(row), salt + row, what) for row in ids]
+    what, open_blob = f"a row of the table {table.name}", blob_opener(connection, len(ids))
+    contents = []
+    for row in ids:  # SELECT would copy each cell once more
+        with open_blob(table.name, "data", row, readonly=True) as blob:
+            contents.append(verified(blob.read(), salt + row, what))
+    return contents
 
 
 def write_rows(
@@ -80,8 +83,3 @@ def write_rows(
 
 def remove_rows(connection: Connection, table: Table, ids: Iterable[int]) -> None:
     connection.execute(delete(table).where(table.c.id.in_(GIVEN_IDS)), given(ids))
-
-
-@functools.lru_cache(256)
-def _rows_by_id(table: Table) -> Select[Any]:
-    return select(table.c.id, table.c.data).where(table.c.id.in_(GIVEN_IDS))

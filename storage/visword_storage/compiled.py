@@ -6,24 +6,36 @@ an `inlined` function or a `routine` that other files use, delete their `__pycac
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba.extending
 from llvmlite import ir
 from numba import types
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
 
+class _QuickCache(FunctionCache):
+    """numba's own first loads the whole compiler, which takes a third of a second."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code on disk if possible."""
-    try:
-        return numba.njit(function, nogil=True, cache=True, **OPTIONS)
-    except RuntimeError:  # neither the package nor the user's cache folder is writable
-        return numba.njit(function, nogil=True, **OPTIONS)
+    compiled = numba.njit(function, nogil=True, **OPTIONS)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
+        compiled._cache = _QuickCache(function)
+    return compiled
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from visword_storage.locks import turn_to_write
 LOG_BYTES = 64 << 20  # past this, a writer waits for readers so that it can restart the log
 LONGEST_READER_MS = 1000
 LEAST_BUSY_SECONDS = 5  # SQLite's own locks are brief, for recovery and closing, and worth waiting
+MOST_BLOBS = 50_000  # sqlite3 remembers each blob that a connection has opened, until it closes
 PRAGMAS = (
     "synchronous=FULL",
     "fullfsync=ON",
@@ -121,11 +122,11 @@ class Database:
     def _usable_connection(self) -> Connection:
         access = self._access()
         while connection := self._take_idle():
-            if connection.info["access"] == access:
+            if connection.info["access"] == access and connection.info["blobs"] < MOST_BLOBS:
                 return connection
             connection.close()
         connection = self._engine.connect()
-        connection.info["access"] = access
+        connection.info.update(access=access, blobs=0)
         return connection
 
     def _take_idle(self) -> Connection | None:
@@ -175,3 +176,9 @@ def _checkpoint(connection: sqlite3.Connection, mode: str) -> bool:
 def driver(connection: Connection) -> sqlite3.Connection:
     """The connection underneath, for what is not a statement on a table."""
     return connection.connection.driver_connection  # type: ignore[return-value]
+
+
+def blob_opener(connection: Connection, count: int) -> Callable[..., sqlite3.Blob]:
+    """`blobopen`, for this many cells."""
+    connection.info["blobs"] += count
+    return driver(connection).blobopen

@@ -79,7 +79,10 @@ def write(connection: Connection, ids: Sequence[int], features: Records) -> None
 
 
 def read(connection: Connection, ids: Sequence[int], vocabulary_size: int) -> Records:
-    rows = cells.read_rows(connection, records, ids)
+    return decode(cells.read_rows(connection, records, ids), vocabulary_size)
+
+
+def decode(rows: Sequence[memoryview], vocabulary_size: int) -> Records:
     counts = [int.from_bytes(row[:4], "little") for row in rows]
     pairs = list(zip(rows, counts, strict=True))
     ensure(all(0 < n <= MOST_FEATURES and 4 + 5 * n <= len(row) for row, n in pairs), "bad record")

@@ -121,7 +121,7 @@ class Segment:
             and lists.rows_are_sound(addresses, *bounds, self.directory.sizes, self.blocks),
             f"a row of segment {self.id} disagrees with its directory",
         )
-        if keep:
+        if keep and self._has_room():
             self._keep(rows.tolist(), arrays)
         return addresses, arrays
 
@@ -139,6 +139,9 @@ class Segment:
             for row, _, slab, start in places:
                 if id(slab) in current:
                     self._row_addresses[row] = current[id(slab)] + start
+
+    def _has_room(self) -> bool:
+        return self._reserved < self._allowance or self._slab_used < sum(map(len, self._slabs[-1:]))
 
     def _make_room(self, needed: int) -> bool:
         if self._slabs and self._slab_used + needed <= len(self._slabs[-1]):

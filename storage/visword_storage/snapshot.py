@@ -9,14 +9,13 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sqlalchemy import Connection
+from sqlalchemy import Connection, Table, func, select
 
-from visword_storage import catalogue, cells
+from visword_storage import catalogue, cells, schema
 from visword_storage.catalogue import Entry
 from visword_storage.checksum import ensure
 from visword_storage.errors import IndexDamagedError, UnknownKeyError
 from visword_storage.manifest import Manifest
-from visword_storage.schema import postings, row_salt
 
 if TYPE_CHECKING:
     from visword_storage.cache import Contents
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Snapshot:
-    """Only `lists` may be called from several threads at once."""
+    """Only `lists` and `records` may be called from several threads at once."""
 
     def __init__(self, store: Store, connection: Connection) -> None:
         self.connection = connection
@@ -57,11 +56,16 @@ class Snapshot:
     def records(self, ids: Sequence[int]) -> Records:
         from visword_storage import records
 
-        return records.read(self.connection, ids, self.manifest.words)
+        return records.decode(self._read_rows(schema.records, ids), self.manifest.words)
+
+    def touch_images(self) -> None:
+        """Read every record's and entry's page, so that the operating system caches them."""
+        for table in (schema.records, schema.images):
+            self.connection.scalar(select(func.sum(func.length(table.c.data))))
 
     def lists(self, segment: Segment, words: np.ndarray, keep: bool = True) -> Iterator[Lists]:
         """The posting lists of ascending words. With `keep`, they stay cached if there is room."""
-        return segment.lists(words, self._read_rows, keep)
+        return segment.lists(words, self._read_postings, keep)
 
     def encoded(self, ids: Sequence[int], keep: bool = True) -> list[Encoded]:
         """Images as they were stored, with their signatures looked up through their words."""
@@ -92,11 +96,13 @@ class Snapshot:
         )
         return [Encoded(*arrays) for arrays in zip(*pieces, strict=True)][: len(ids)]
 
-    def _read_rows(self, segment: int, ids: list[int]) -> list[memoryview]:
+    def _read_rows(self, table: Table, ids: Sequence[int], salt: int = 0) -> list[memoryview]:
         """Rows never change, so any connection that still has them will do while ours is busy."""
-        wanted = (postings(segment), ids, row_salt(segment))
         if self._connection_lock.locked():
             with suppress(IndexDamagedError), self._store.database.reading(nested=True) as other:
-                return cells.read_rows(other, *wanted)
+                return cells.read_rows(other, table, ids, salt)
         with self._connection_lock:
-            return cells.read_rows(self.connection, *wanted)
+            return cells.read_rows(self.connection, table, ids, salt)
+
+    def _read_postings(self, segment: int, ids: list[int]) -> list[memoryview]:
+        return self._read_rows(schema.postings(segment), ids, schema.row_salt(segment))

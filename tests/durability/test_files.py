@@ -1,8 +1,10 @@
+import gc
 import lzma
 import os
 import shutil
 import sqlite3
 import subprocess
+import weakref
 from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
@@ -129,3 +131,16 @@ def test_files_of_format_1_open_whole(tmp_path):
         index.put("coins", photo("coins"))
         index.compact()
         index.check()
+
+
+def test_a_long_lived_index_does_not_collect_dead_blob_handles(closed_index, monkeypatch):
+    monkeypatch.setattr("visword_storage.database.MOST_BLOBS", 100)
+
+    def dead_references():
+        return sum(type(item) is weakref.ref and item() is None for item in gc.get_objects())
+
+    with visword.Index.open(closed_index, memory=0) as index:
+        before = dead_references()
+        for _ in range(100):  # each opens some forty blobs
+            index.search(invented.numbered(1))
+        assert dead_references() < before + 1000

@@ -43,13 +43,13 @@ class LocalPart:
         return Shortlist.cut(list(found), limit, scores.walked)
 
     def verify(self, probe: Probe, candidates: Sequence[Candidate]) -> list[Verdict]:
-        verdicts = []
-        for first in range(0, len(candidates), IMAGES_AT_ONCE):
-            some = candidates[first : first + IMAGES_AT_ONCE]
+        def check(some: Sequence[Candidate]) -> list[Verdict]:
             images = self._snapshot.records([candidate.id for candidate in some])
             sizes = [candidate.entry.size for candidate in some]
-            verdicts += verify(probe, images, sizes, self._snapshot.manifest.words)
-        return verdicts
+            return verify(probe, images, sizes, self._snapshot.manifest.words)
+
+        pieces = [candidates[part] for part in shares(len(candidates), 16, IMAGES_AT_ONCE)]
+        return [verdict for verdicts in parallel(check, pieces) for verdict in verdicts]
 
     def encoded(self, candidates: Sequence[Candidate]) -> list[Encoded]:
         return self._snapshot.encoded([candidate.id for candidate in candidates])
@@ -89,3 +89,5 @@ def warm(store: Store) -> None:
                 deque(snapshot.lists(segment, words[part]), maxlen=0)
 
             parallel(read, shares(len(words), 1024))
+        if snapshot.manifest.posting_bytes <= store.memory:  # else queries need that cache more
+            snapshot.touch_images()

@@ -15,6 +15,7 @@ from visword.threads import parallel
 from visword_storage import cells
 from visword_storage.cache import INBOX
 from visword_storage.checksum import ensure
+from visword_storage.compiled import kernel
 from visword_storage.segment import Segment
 from visword_storage.snapshot import Snapshot
 from visword_storage.store import Store
@@ -35,8 +36,7 @@ def inverse_norms(snapshot: Snapshot, statistics: Statistics) -> list[np.ndarray
         with kept.lock:
             _catch_up(snapshot, segment, kept, statistics.frequencies)
             log = np.log(max(statistics.images, 1))
-            squares = np.einsum("ij,j->i", kept.sums, [log**2, -2 * log, 1]).astype(np.float32)
-        return 1 / np.sqrt(np.maximum(squares, np.float32(1e-12)))
+            return _inverse_lengths(kept.sums, log)
 
     return parallel(of, _all_sums(snapshot))
 
@@ -53,6 +53,15 @@ def save_norms(store: Store, statistics: Statistics | None = None) -> None:
         with store.writing() as snapshot:
             if any(state.id == segment.id for state in snapshot.manifest.segments):
                 cells.write_arrays(snapshot.connection, _name(segment), arrays)
+
+
+@kernel
+def _inverse_lengths(sums: np.ndarray, log: float) -> np.ndarray:
+    inverses = np.empty(len(sums), np.float32)
+    for i in range(len(sums)):
+        square = (sums[i, 0] * log - 2 * sums[i, 1]) * log + sums[i, 2]  # can round below 0
+        inverses[i] = np.float32(1) / np.sqrt(np.float32(max(square, 1e-12)))
+    return inverses
 
 
 def _name(segment: Segment) -> str:

@@ -9,7 +9,6 @@ from visword.indexing import geometry
 from visword.search import evidence as ev
 from visword.search.probe import Probe
 from visword.search.results import Outline
-from visword.threads import parallel, shares
 from visword_storage.records import Records
 
 # A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
@@ -88,16 +87,9 @@ def _gather(
     query = (slots, bag.starts, bag.members, frames, np.array([w, h]) / unit)
     shapes = np.array(sizes, np.float64).reshape(-1, 2)
     shapes /= np.sqrt(shapes.prod(axis=1, keepdims=True))
-    rows = np.zeros((len(sizes), ev.COLUMNS))
-
-    def gather(part: slice) -> np.ndarray:
-        links, starts = np.empty((2, ev.MOST_PAIRS), np.int32), images.starts[part.start :]
-        ev.gather_evidence(
-            query, starts, images.words, images.geometry, shapes[part], rows[part], links
-        )
-        return links
-
-    return rows, parallel(gather, shares(len(rows), 16))[-1]
+    rows, links = np.zeros((len(sizes), ev.COLUMNS)), np.empty((2, ev.MOST_PAIRS), np.int32)
+    ev.gather_evidence(query, images.starts, images.words, images.geometry, shapes, rows, links)
+    return rows, links
 
 
 def _verdict(probe: Probe, row: np.ndarray, size: tuple[int, int]) -> Verdict:

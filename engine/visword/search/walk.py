@@ -132,13 +132,21 @@ def add_squared_frequencies(
             if not addresses[i]:
                 continue
             ends, _, images, repeats = open_list(addresses[i], blocks)
-            a, b, c = terms[i, 0], terms[i, 1], terms[i, 2]
-            for kind in range(2):
-                start, end = run(ends, kind, block)
-                for at in range(start, end):
-                    image = block * BLOCK + (repeats[at, 0] if kind else images[at])
-                    times = (repeats[at, 1] + 2.0) * repeats[at, 1] if kind else 1.0
-                    if image < len(sums):
-                        sums[image, 0] += a * times
-                        sums[image, 1] += b * times
-                        sums[image, 2] += c * times
+            first, own = np.uint64(block * BLOCK), (terms[i, 0], terms[i, 1], terms[i, 2])
+            start, end = run(ends, 0, block)
+            for at in range(start, end):
+                _add_terms(sums, first + images[at], own, 1.0)
+            start, end = run(ends, 1, block)
+            for at in range(start, end):  # tf² - 1
+                _add_terms(
+                    sums, first + repeats[at, 0], own, (repeats[at, 1] + 2.0) * repeats[at, 1]
+                )
+
+
+@inlined
+def _add_terms(sums: np.ndarray, image: np.uint64, terms: tuple, times: float) -> None:
+    if image < np.uint64(len(sums)):
+        if terms[0]:  # seldom: only when a word first comes, or goes
+            sums[image, 0] += terms[0] * times
+        b, c = sums[image, 1] + terms[1] * times, sums[image, 2] + terms[2] * times
+        sums[image, 1], sums[image, 2] = b, c

@@ -62,10 +62,7 @@ class Quantizer:
 
         -1 fills in where the probed cells hold fewer words.
         """
-        pieces = shares(len(points), 128)
-        if len(points) > 2 * POINTS_AT_ONCE:
-            firsts = range(0, len(points), POINTS_AT_ONCE)
-            pieces = [slice(first, first + POINTS_AT_ONCE) for first in firsts]
+        pieces = shares(len(points), 128, POINTS_AT_ONCE)
         return np.concatenate(parallel(lambda piece: self._search(points[piece], count)[0], pieces))
 
     def _search(self, points: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
