@@ -4,6 +4,7 @@ Kernels check no bounds. numba's cache notices edits only in a kernel's own file
 an `inlined` function or a `routine` that other files use, delete their `__pycache__`.
 """
 
+import functools
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,7 +17,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_jit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
@@ -32,7 +33,7 @@ class _QuickCache(FunctionCache):
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code on disk if possible."""
-    compiled = numba.njit(function, nogil=True, **OPTIONS)
+    compiled = _jit(function, nogil=True)
     with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
         compiled._cache = _QuickCache(function)
     return compiled
@@ -40,12 +41,12 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 def inlined(function: Callable[..., Any]) -> Any:
     """A small part of kernels, which LLVM compiles into its callers. Python cannot call it."""
-    return numba.njit(function, forceinline=True, no_cpython_wrapper=True, **OPTIONS)
+    return _jit(function, forceinline=True, no_cpython_wrapper=True)
 
 
 def routine(function: Callable[..., Any]) -> Any:
     """A larger part of kernels. Python cannot call it."""
-    return numba.njit(function, no_cpython_wrapper=True, **OPTIONS)
+    return _jit(function, no_cpython_wrapper=True)
 
 
 class _Announcer(event.Listener):

@@ -11,6 +11,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    Select,
     Table,
     Text,
     bindparam,
@@ -76,7 +77,7 @@ def row_salt(segment: int) -> int:
 
 
 # Any number of ids in one bound value: `column.in_(GIVEN_IDS)`, executed with `given(ids)`.
-GIVEN_IDS = select(column("value")).select_from(func.json_each(bindparam("ids")))
+GIVEN_IDS: Select = select(column("value")).select_from(func.json_each(bindparam("ids")))
 
 
 def given(ids: Iterable[int]) -> dict[str, str]:

@@ -34,7 +34,7 @@ def test_odd_names_are_found_in_order(tmp_path):
     write(tmp_path, [*odd, "z/1.jpg", "b/2.jpg", "b/c/3.jpg"])
     assert names(tmp_path, tmp_path) == [*sorted(odd), "b/2.jpg", "b/c/3.jpg", "z/1.jpg"]
     for found in find_files(str(tmp_path)):
-        assert found == ImageFile(found.source, 4, os.stat(found.source).st_mtime_ns)  # noqa: PTH116
+        assert found == ImageFile(found.source, 4, os.stat(found.source).st_mtime_ns)
         assert read_file(found.source) == JPEG
 
 

@@ -12,6 +12,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import fsspec
 import pytest
 
+from tests.object_store import local_s3
 from visword.errors import ImageError
 from visword.images import archives, local, stores
 from visword.images.files import ImageFile, Skipped, find_files, read_file
@@ -109,31 +110,13 @@ def test_unusable_urls_are_reported():
 
 @pytest.fixture(scope="module")
 def s3():
-    from moto.server import ThreadedMotoServer
-
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
-    with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("AWS_")]:
-            patch.delenv(name)
-        for name, value in {
-            "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
-            "AWS_ACCESS_KEY_ID": "test",
-            "AWS_SECRET_ACCESS_KEY": "test",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_CONFIG_FILE": os.devnull,
-            "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
-            "no_proxy": "127.0.0.1",
-        }.items():
-            patch.setenv(name, value)
+    with local_s3():
         kind = fsspec.get_filesystem_class("s3")
         kind.clear_instance_cache()
         store = kind(skip_instance_cache=True)
         store.mkdir("bucket")
         yield store
         kind.clear_instance_cache()
-    server.stop()
 
 
 def test_s3_folders_and_changes(s3):

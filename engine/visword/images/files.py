@@ -1,7 +1,5 @@
 """Finding image files under paths and URLs, and reading them."""
 
-# ruff: noqa: PTH110, PTH112, PTH116  # unlike pathlib's, the tests in os.path never raise
-
 import os
 from collections.abc import Iterable, Iterator
 from operator import attrgetter

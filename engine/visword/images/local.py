@@ -1,7 +1,5 @@
 """Opening a local file without hanging on a pipe or a device."""
 
-# ruff: noqa: PTH116, PTH123  # building a Path costs more than the stat
-
 import os
 import stat
 from typing import BinaryIO

@@ -4,8 +4,6 @@ A member of an archive is `zip://NAME::ARCHIVE` or `tar://NAME::ARCHIVE`, where 
 canonical path or a URL.
 """
 
-# ruff: noqa: PTH117, PTH118, PTH120  # sources are strings, and may be URLs
-
 import mimetypes
 import os
 import posixpath

@@ -80,10 +80,10 @@ def add_signature_scores(
                         is_near = popcount(signatures[at] ^ signature) < limit
                         near |= np.uint64(is_near) << (at - np.uint64(first))
                 while near:
-                    at = np.uint64(first + popcount(~near & (near - one)))  # the lowest set bit
+                    lowest = np.uint64(first + popcount(~near & (near - one)))  # set bit
                     near &= near - one
-                    distance = np.uint64(popcount(signatures[at] ^ signature))
-                    sums[block, images[at]] += weight * selectivity[distance]
+                    distance = np.uint64(popcount(signatures[lowest] ^ signature))
+                    sums[block, images[lowest]] += weight * selectivity[distance]
     return walked
 
 
