@@ -1,15 +1,19 @@
 """Measurements on the filled index. Each runs in a process of its own."""
 
+import itertools
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import scipy.sparse
+from loky import ProcessPoolExecutor
 
 from benchmarks import peers
 from benchmarks.measuring import filled, median_ms, milliseconds
@@ -127,6 +131,30 @@ def _read_through(path: Path) -> None:
             pass
 
 
+def beside_a_writer(setup: Setup) -> dict[str, Any]:
+    """Queries on the mixed benchmark, idle and while another process puts without a pause."""
+    queries = setup.features()[:100]
+    with tempfile.TemporaryDirectory(dir=setup.work) as folder, ProcessPoolExecutor(1) as pool:
+        path = shutil.copy(setup.work / "scale-mixed.db", folder)
+        with Index.open(path) as index:
+            index.warm()
+            idle, before = median_ms(index.search, queries), len(index)
+            written = [setup.shelf.get(image) for image in setup.unrelated[:300]]
+            writer = pool.submit(_put_each, path, written)
+            while len(index) == before and not writer.done():
+                time.sleep(0.05)
+            asked = itertools.takewhile(lambda _: not writer.done(), itertools.cycle(queries))
+            busy = median_ms(index.search, asked)
+            writer.result()
+    return {"idle, median ms": idle, "beside a writer, median ms": busy}
+
+
+def _put_each(path: str, images: list[Features]) -> None:
+    with Index.open(path) as index:
+        for number, features in enumerate(images):
+            index.put(f"written/{number}", features)
+
+
 def sparsity(setup: Setup) -> dict[str, Any]:
     """Real photos, and then 99 times as many images that share no word with the queries."""
     queries, real = setup.features()[:3], setup.unrelated[:1000]
@@ -138,11 +166,17 @@ def sparsity(setup: Setup) -> dict[str, Any]:
         mixer = setup.mixer(np.concatenate([bag.words for bag in bags]))
         index.warm()
         before = median_ms(index.search, 30 * queries)
+        start = time.perf_counter()
         added, _ = load(index.backend, mixer.images(range(99 * len(real))))
         index.backend.settle(added, progress=False)
+        rate = added / (time.perf_counter() - start)
         index.warm()
         after = median_ms(index.search, 30 * queries)
-    return {f"sparsity: ms at {len(real):,}": before, "sparsity: ms at 100 times that": after}
+    return {
+        f"sparsity: ms at {len(real):,}": before,
+        "sparsity: ms at 100 times that": after,
+        "sparsity: images stored a second": rate,
+    }
 
 
 def beside_colmap(setup: Setup) -> dict[str, Any]:
@@ -169,5 +203,6 @@ def beside_colmap(setup: Setup) -> dict[str, Any]:
 
 
 STEPS: dict[str, Callable[[Setup], dict[str, Any]]] = {
-    step.__name__: step for step in (cached, budget, process, sparsity, beside_colmap)
+    step.__name__: step
+    for step in (cached, budget, process, beside_a_writer, sparsity, beside_colmap)
 }

@@ -33,8 +33,11 @@ def progress_bar(
         progress.TextColumn("{task.fields[rate]:,.1f}/s"),
         progress.TimeRemainingColumn(elapsed_when_finished=True),
     )
+    # A notebook draws a terminal's bar too, where Rich's own kind would need ipywidgets.
+    in_notebook = "ipykernel" in sys.modules
+    console = Console(stderr=True, force_jupyter=False, force_terminal=in_notebook or None)
     with progress.Progress(
-        *columns, console=Console(stderr=True), transient=transient, redirect_stdout=False
+        *columns, console=console, transient=transient, redirect_stdout=False
     ) as bar:
         task = bar.add_task(label, total=total, rate=0.0)
         yield lambda steps: bar.update(task, advance=steps, rate=bar.tasks[0].speed or 0.0)

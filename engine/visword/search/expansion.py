@@ -11,7 +11,7 @@ from visword.search.weighting import Statistics, WeightedQuery, weigh
 from visword_storage.records import Encoded
 
 MOST_LENDERS = 4
-LENT_WEIGHT = 0.5  # of each lender, against 1 for the query
+LENT_WEIGHT = 2.5  # against 1 for the query, whose own features also decide the inliers
 
 
 def expanded(
