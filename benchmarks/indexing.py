@@ -57,9 +57,9 @@ def colmap_adding(photos: list[str], scratch: Path, words: Path) -> Iterator[Row
         with pycolmap.Database.open(file) as database:
             for image in database.read_all_images():
                 descriptors = database.read_descriptors(image.image_id).to_float()
-                keypoints = pycolmap.keypoints_from_matrix(
-                    database.read_keypoints(image.image_id)[:, :4]
-                )
+                x, y, across, _, down, _ = database.read_keypoints(image.image_id).T
+                frames = np.stack([x, y, np.hypot(across, down), np.arctan2(down, across)], axis=1)
+                keypoints = pycolmap.keypoints_from_matrix(frames)
                 index.add(options, image.image_id, keypoints, descriptors)
         index.prepare()
 

@@ -197,7 +197,7 @@ def beside_colmap(setup: Setup) -> dict[str, Any]:
             values = colmap.root_sift(features.descriptors).astype(np.float32)
             descriptors = pycolmap.FeatureDescriptorsFloat(colmap.SIFT, values)
             ours = milliseconds(index.search, features, verify=False)
-            times.append((ours, milliseconds(theirs.query, options, descriptors)))
+            times.append((ours, milliseconds(theirs.query, options, descriptors, [])))
         ours, peer = np.median(times, axis=0)
         return {f"unverified at {len(index):,}, ms": float(ours), "COLMAP, ms": float(peer)}
 

@@ -66,7 +66,7 @@ def add_signature_scores(
             start, end = run(ends, 0, block)
             for first in range(np.int64(start), np.int64(end), 64):
                 here, near = body + 8 * first, np.uint64(0)
-                if first + 64 <= np.int64(end):
+                if 8 * (first + 64) <= 10 * len(images):  # within the list, if not the run
                     for line in range(8):
                         prefetch(here + 8 * POSTINGS_AHEAD + line * LINE)
                     for line in range(2):
@@ -75,8 +75,9 @@ def add_signature_scores(
                         )
                     near = _near_32(here + 256, signature, limit) << np.uint64(32)
                     near |= _near_32(here, signature, limit)
+                    near &= ~np.uint64(0) >> np.uint64(max(first + 64 - np.int64(end), 0))
                 else:
-                    for at in range(np.uint64(first), end):
+                    for at in range(np.uint64(first), min(end, np.uint64(first + 64))):
                         is_near = popcount(signatures[at] ^ signature) < limit
                         near |= np.uint64(is_near) << (at - np.uint64(first))
                 while near:
