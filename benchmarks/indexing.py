@@ -44,6 +44,7 @@ def colmap_adding(photos: list[str], scratch: Path, words: Path) -> Iterator[Row
     """Its own SIFT, at no more than 640 pixels and otherwise as it comes, and its index."""
     import pycolmap
 
+    pycolmap.logging.minloglevel = 1  # warnings
     (scratch / "images").mkdir()
     for number, photo in enumerate(photos):
         shutil.copy(photo, scratch / "images" / f"{number}.jpg")
@@ -103,16 +104,18 @@ def main() -> None:
     given = parser.parse_args()
 
     dataset, shelf = datasets.mixed(given.data), Shelf(given.work, Extraction())
-    images = shelf.stock(dataset.images)
-    photos = np.random.default_rng(0).permutation(images)[: given.photos].tolist()
+    images = np.random.default_rng(0).permutation(shelf.stock(dataset.images)).tolist()
+    photos = images[: given.photos]
     rows: list[Row] = []
-    with tempfile.TemporaryDirectory(dir=given.work) as folder:
-        if "adding" in given.steps:
-            rows += adding(photos, Path(folder))
-        if "colmap" in given.steps:
-            unrelated = peers.unrelated_photos(dataset)
-            words = peers.colmap_vocabulary(Vocabulary.default(), shelf, unrelated)
-            rows += colmap_adding(photos[::ROUNDS], Path(folder), words)
+    larger = [image for image in images if max(shelf.get(image).size) >= 640][: given.photos]
+    for name, some in {"all sizes": photos, "640 pixels or more": larger}.items():
+        with tempfile.TemporaryDirectory(dir=given.work) as folder:
+            rates = [*adding(some, Path(folder))] if "adding" in given.steps else []
+            if "colmap" in given.steps:
+                unrelated = peers.unrelated_photos(dataset)
+                words = peers.colmap_vocabulary(Vocabulary.default(), shelf, unrelated)
+                rates += colmap_adding(some[::ROUNDS], Path(folder), words)
+        rows += [(f"{name}: {measure}", rate) for measure, rate in rates]
     if "quantizing" in given.steps:
         rows += quantizing(shelf, photos)
     if "training" in given.steps:

@@ -33,8 +33,8 @@ class Settings:
 PRESETS = {
     settings.preset: settings
     for settings in (
-        Settings("fast", Extraction(area=400 * 300, limit=600), 3, 50, False),
+        Settings("fast", Extraction(area=320 * 240, limit=600), 3, 50, False),
         Settings("default", Extraction(), 5, 100, False),
-        Settings("accurate", Extraction(limit=3000), 8, 200, True),
+        Settings("accurate", Extraction(area=640 * 480, limit=3000), 8, 200, True),
     )
 }

@@ -12,7 +12,7 @@ from visword.images.decode import ImageInput, Picture, Region, checked_region, d
 
 Image: TypeAlias = ImageInput | Features
 
-MOST_ENLARGEMENT = 2.0  # beyond this, a small picture yields no more features
+MOST_ENLARGEMENT = 1.5  # beyond this, a small picture yields no more features
 
 
 def extract(image: Image, features: str = "sift") -> Features:

@@ -11,5 +11,5 @@ class Extraction:
     """
 
     features: str = "sift"
-    area: int | None = 640 * 480
+    area: int | None = 480 * 360
     limit: int | None = 1200

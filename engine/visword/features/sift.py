@@ -8,6 +8,9 @@ from visword.features.allocator import reuse_freed_memory
 
 WIDTH = 128
 CONTRAST_THRESHOLD = 0.006  # far below OpenCV's, so that dim and smooth pictures get features
+# Lowe's 1.6 finds features of the same size in a picture of 1.8 times the pixels, and as the cost
+# of a descriptor follows sigma squared, in 1.8 times the time.
+SIGMA = 1.2
 CANDIDATES_A_FEATURE = 2.5
 SIZE_EXPONENT = 0.75
 CROWDING_EXPONENT = 0.75
@@ -19,17 +22,19 @@ def opencv_sift(limit: int | None) -> Any:
 
     reuse_freed_memory()
     candidates = int(CANDIDATES_A_FEATURE * (limit or 0))
-    return cv2.SIFT.create(candidates, 3, CONTRAST_THRESHOLD, 10, 1.6, cv2.CV_8U, True)
+    return cv2.SIFT.create(candidates, 3, CONTRAST_THRESHOLD, 10, SIGMA, cv2.CV_8U, True)
 
 
 def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
-    found, descriptors = opencv_sift(limit).detectAndCompute(pixels, None)
+    """Only the chosen keypoints are described, which saves more than a second pyramid costs."""
+    sift = opencv_sift(limit)
+    found = sift.detect(pixels)
     if not found:
         return np.empty((0, 4), np.float32), np.empty((0, WIDTH), np.uint8)
     table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
     order = np.lexsort(table.T)  # OpenCV's own order depends on its threads
     best = order[_by_worth(table[order], pixels.size)[:limit]]
-    return table[best, :4], descriptors[best]
+    return table[best, :4], sift.compute(pixels, [found[i] for i in best.tolist()])[1]
 
 
 def _by_worth(table: np.ndarray, area: int) -> np.ndarray:
