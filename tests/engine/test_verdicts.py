@@ -101,6 +101,15 @@ def test_a_shared_logo_and_caption_join_nothing_but_the_logo_is_found(tmp_path):
         assert names(index.search(other_view).matches) == ["motorcycle_left"]
 
 
+def test_a_line_of_text_alone_is_no_match(data, tmp_path):
+    paths = sorted((data / "photos").glob("*.jpg"))[:40]
+    pictures = {path.name: edits.watermarked(Image.open(path)) for path in paths}
+    with visword.Index.create(tmp_path / "index.db") as index:
+        index.put_many(pictures.items())
+        for name, results in zip(pictures, index.search_many(pictures.values(), 40), strict=True):
+            assert [hit.key for hit in results.matches] == [name]
+
+
 def test_all_500_copies_are_returned(tmp_path):
     with visword.Index.create(tmp_path / "index.db", preset="fast") as index:
         features = index.extract(photo("coffee"))

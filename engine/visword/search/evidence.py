@@ -25,6 +25,7 @@ COLUMNS = MODEL + 9
 LEAST_INLIERS = 12  # for a match
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
+LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
 MOST_PAIRS = 6000
 MOST_REPEATS = 8  # features of one word that are paired, on each side
@@ -33,17 +34,31 @@ SAME_PLACE = 0.005  # SIFT puts several features at one place, and they count on
 PATCH = 0.07
 CELLS = 24  # across the grid on which spans are measured
 SAMPLED = 96  # inliers whose spacing is measured
+LINE_HEIGHT = 1 / 6  # of a picture: the most that a caption or a watermark's text takes
+LEAST_OFF_LINE = 5  # inliers; chance adds fewer to those on such a line
 
 _COSINES, _SINES = np.cos(np.radians(DEGREES)), np.sin(np.radians(DEGREES))
 
 
 @inlined
-def _is_match(evidence: np.ndarray) -> bool:
-    """Many or mostly exact inliers, on a small part of both pictures, are the mark of a stamp."""
-    exact = evidence[EXACT]
-    stamped = min(max(exact / STAMP_INLIERS, exact / max(evidence[INLIERS], 1.0) - 0.4), 1.0)
+def _is_match(evidence: np.ndarray, is_level: bool) -> bool:
+    """Many or mostly exact inliers, on a small part of both pictures, are the mark of a stamp.
+
+    One mapping may cover a logo and a caption but fit only one exactly, so level inliers all count.
+    """
+    exact, inliers = evidence[EXACT], evidence[INLIERS]
+    many = (inliers if is_level else exact) / STAMP_INLIERS
+    stamped = min(max(many, exact / max(inliers, 1.0) - 0.4), 1.0)
     needed = LEAST_SPAN + stamped * (STAMP_SPAN - LEAST_SPAN)
     return max(evidence[QUERY_SPAN], evidence[FOUND_SPAN]) >= needed
+
+
+@inlined
+def _are_level(pairs: np.ndarray, chosen: np.ndarray) -> bool:
+    real = imaginary = 0.0
+    for j in chosen:
+        real, imaginary = real + pairs[REAL, j], imaginary + pairs[IMAGINARY, j]
+    return abs(imaginary) < LEVEL * real
 
 
 @kernel
@@ -92,7 +107,7 @@ def gather_evidence(
                 trial[QUERY_SPAN] = _span(pairs[QUERY_X:], some, frames, query_shape)
                 trial[FOUND_SPAN] = _span(pairs[FOUND_X:], some, points, shapes[image])
                 trial[EXACT] = _sharpen(pairs, count, some, model)
-            trial[MATCH] = _is_match(trial)
+            trial[MATCH] = _is_match(trial, _are_level(pairs, chosen[:inliers]))
             if trial[MATCH] or inliers > evidence[image, INLIERS]:
                 for column in range(COLUMNS):
                     evidence[image, column] = trial[column]
@@ -199,7 +214,7 @@ def _span(points: np.ndarray, chosen: np.ndarray, features: np.ndarray, shape: n
     """The share of a picture's textured cells that the chosen points cover.
 
     A cell is covered if it is near a point, for their spacing, and within the ellipse of their
-    scatter. So dense logos in two corners cover little, and so does a sparse line of text.
+    scatter. So dense logos in two corners cover little. One line of text covers nothing.
     """
     count = min(len(chosen), SAMPLED)
     xs, ys = np.empty(count), np.empty(count)
@@ -209,6 +224,11 @@ def _span(points: np.ndarray, chosen: np.ndarray, features: np.ndarray, shape: n
         xs[i], ys[i] = points[0, j], points[1, j]
         mean_x, mean_y = mean_x + xs[i] / count, mean_y + ys[i] / count
     for i in range(count):
+        on_line = 0
+        for other in range(count):
+            on_line += 0 <= ys[other] - ys[i] < LINE_HEIGHT * shape[1]
+        if count - on_line < LEAST_OFF_LINE:
+            return 0.0
         x, y = xs[i] - mean_x, ys[i] - mean_y
         xx, xy, yy = xx + x * x / count, xy + x * y / count, yy + y * y / count
         nearest = second = 1e9
