@@ -23,9 +23,10 @@ ROUNDS = 3
 
 
 def bare(path: str) -> int:
-    """Decoding and OpenCV's SIFT at the index's settings, and nothing else."""
-    pixels = decode_for(Extraction(), path, None).pixels
-    return len(sift.opencv_sift(Extraction().limit).detectAndCompute(pixels, None)[0])
+    """Decoding and the index's two calls to OpenCV's SIFT, and nothing else."""
+    pixels, limit = decode_for(Extraction(), path, None).pixels, Extraction().limit
+    opencv = sift.opencv_sift(limit)
+    return len(opencv.compute(pixels, opencv.detect(pixels)[:limit])[0])
 
 
 def adding(photos: list[str], scratch: Path) -> Iterator[Row]:

@@ -32,6 +32,7 @@ def manifest(tmp_path):
         CLEAN.replace(",", ";"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", ", "),
+        CLEAN.replace("\n", " \n"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("path,key", '"Path",KEY '),
         "\n,,\n" + CLEAN.replace("\n", ",,\n\n,,,,\n"),

@@ -52,8 +52,8 @@ def is_utf8(line: str) -> bool:
 def read_csv(path: PathInput, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
     """The rows of a CSV file, or ManifestError with the cause and the line.
 
-    The columns named here, in lower case, match in any case, and their cells are stripped. A
-    required one has no empty cell. Other columns keep their names and cells as typed.
+    The columns named here, in lower case, match in any case, and a required one has no empty
+    cell. Cells are text as typed, less the spaces around it.
     """
     return list(csv_rows(TextFile(path), required, optional))
 
@@ -77,7 +77,7 @@ def csv_rows(text: TextFile, required: Sequence[str], optional: Sequence[str]) -
         row = {}
         for place, (column, cell) in enumerate(zip(columns, cells, strict=False), 1):
             if column:
-                row[column] = cell.strip() if column in known else cell
+                row[column] = cell.strip()
             elif cell.strip():
                 raise problem(text.name, line, f"column {place} has a value, but no name")
         for column in required:
