@@ -100,10 +100,11 @@ with visword.Index.open(sys.argv[1]) as index:
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
-def test_a_long_add_commits_as_it_goes_and_leaves_no_worker(ending, photos, tmp_path):
+def test_a_long_add_commits_as_it_goes_and_leaves_no_worker(ending, photos, tmp_path, request):
     with visword.Index.create(tmp_path / "index.db", preset="fast") as index:
         command = [sys.executable, "-c", ADD_FOR_EVER, index.path, photos / "coins.jpg"]
         adding = subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE)
+        request.addfinalizer(adding.kill)
         while len(index) < 3 and adding.poll() is None:
             time.sleep(0.05)
         workers = psutil.Process(adding.pid).children(recursive=True)

@@ -77,7 +77,8 @@ def add_signature_scores(
                     near |= _near_32(here, signature, limit)
                     near &= ~np.uint64(0) >> np.uint64(max(first + 64 - np.int64(end), 0))
                 else:
-                    for at in range(np.uint64(first), min(end, np.uint64(first + 64))):
+                    stop = np.uint64(first + 64)
+                    for at in range(np.uint64(first), stop if stop < end else end):
                         is_near = popcount(signatures[at] ^ signature) < limit
                         near |= np.uint64(is_near) << (at - np.uint64(first))
                 while near:
