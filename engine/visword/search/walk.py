@@ -66,6 +66,7 @@ def add_signature_scores(
             start, end = run(ends, 0, block)
             for first in range(np.int64(start), np.int64(end), 64):
                 here, near = body + 8 * first, np.uint64(0)
+                count = min(64, int(np.int64(end) - first))
                 if 8 * (first + 64) <= 10 * len(images):  # within the list, if not the run
                     for line in range(8):
                         prefetch(here + 8 * POSTINGS_AHEAD + line * LINE)
@@ -75,10 +76,9 @@ def add_signature_scores(
                         )
                     near = _near_32(here + 256, signature, limit) << np.uint64(32)
                     near |= _near_32(here, signature, limit)
-                    near &= ~np.uint64(0) >> np.uint64(max(first + 64 - np.int64(end), 0))
+                    near &= ~np.uint64(0) >> np.uint64(64 - count)
                 else:
-                    stop = np.uint64(first + 64)
-                    for at in range(np.uint64(first), stop if stop < end else end):
+                    for at in range(np.uint64(first), np.uint64(first + count)):
                         is_near = popcount(signatures[at] ^ signature) < limit
                         near |= np.uint64(is_near) << (at - np.uint64(first))
                 while near:
