@@ -50,6 +50,7 @@ class Segment:
 
         self._lock = threading.Lock()
         self._row_addresses = np.zeros(len(directory.row_ids) + 1, np.int64)  # 0 if not cached
+        self._arriving: set[int] = set()  # rows that have room, and that a thread is copying in
         self._slabs: list[np.ndarray] = []
         self._slab_used = self._reserved = self._allowance = 0
 
@@ -129,7 +130,9 @@ class Segment:
         places = []
         with self._lock:
             for row, array in zip(rows, arrays, strict=True):
-                if not self._row_addresses[row] and self._make_room(len(array)):
+                is_new = not self._row_addresses[row] and row not in self._arriving
+                if is_new and self._make_room(len(array)):
+                    self._arriving.add(row)
                     start, self._slab_used = self._slab_used, self._slab_used + len(array)
                     places.append((row, array, self._slabs[-1], start))
         for _, array, slab, start in places:  # outside the lock, so that threads copy at once
@@ -137,6 +140,7 @@ class Segment:
         with self._lock:
             current = {id(slab): slab.ctypes.data for slab in self._slabs}
             for row, _, slab, start in places:
+                self._arriving.remove(row)
                 if id(slab) in current:
                     self._row_addresses[row] = current[id(slab)] + start
 

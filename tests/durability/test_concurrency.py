@@ -109,3 +109,30 @@ def test_backup_copies_a_live_index(closed_index, tmp_path):
         assert 30 <= len(copy) <= 50
         copy.put("more", QUERY)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["copy.db", "index.db"]
+
+
+def test_threads_that_cache_a_row_at_once_take_room_for_it_once(closed_index):
+    with visword.Index.open(closed_index) as index, index.backend.store.reading() as snapshot:
+        segment = snapshot.contents.views[0].segment
+        segment.allow(3 * segment.bytes)
+        lock, entered = segment._lock, []
+        (batch,) = snapshot.lists(segment, segment.directory.words, keep=False)
+        arrays = batch.owners[1]
+
+        class Rival:
+            """Keeps the same rows between another caller's reserving and publishing."""
+
+            def __enter__(self):
+                entered.append(True)
+                if len(entered) == 2:
+                    segment._keep(list(range(len(arrays))), arrays)
+                lock.acquire()
+
+            def __exit__(self, *_):
+                lock.release()
+
+        segment._lock = Rival()
+        segment._keep(list(range(len(arrays))), arrays)
+        assert len(entered) == 4
+        assert sum(map(len, segment._slabs)) == segment.bytes
+        assert segment._row_addresses[:-1].all()
