@@ -6,13 +6,17 @@ Precision at 5 is the share of each image's five nearest others that are of its 
 """
 
 import argparse
+import functools
 import time
 from collections.abc import Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from benchmarks import usual_scripts
+from visword.features.settings import Extraction
+from visword.features.sift import opencv_sift
 from visword.recognition import BagOfWords, TfIdf, labelled_images, nearest
 
 
@@ -26,13 +30,18 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="small pictures, in a folder for each class")
     images, names = labelled_images(parser.parse_args().folder)
     paths, labels = [image.key for image in images], np.array(names)
-    runs = {"visword": nearest_five, "scipy.cluster.vq": usual_scripts.nearest_five}
+    usual, same = usual_scripts.nearest_five, opencv_sift(Extraction().limit)
+    runs = {
+        "visword": nearest_five,
+        "scipy, the same SIFT": functools.partial(usual, sift=same),
+        "scipy, OpenCV's defaults": functools.partial(usual, sift=cv2.SIFT.create()),
+    }
     print(f"{len(paths):,} images of {len(set(names))} classes, at their own size")
     for name, run in runs.items():
         start = time.perf_counter()
         precision = (labels[run(paths)] == labels[:, None]).mean()
         seconds = time.perf_counter() - start
-        print(f"  {name:24}{seconds:6.1f} s   precision at 5: {precision:.3f}", flush=True)
+        print(f"  {name:26}{seconds:6.1f} s   precision at 5: {precision:.3f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -44,12 +44,12 @@ def spatial_pyramid(known: Sequence[str], labels: np.ndarray, unseen: Sequence[s
     return machine.predict(kernel(test))
 
 
-def nearest_five(paths: Sequence[str]) -> np.ndarray:
+def nearest_five(paths: Sequence[str], sift: cv2.SIFT) -> np.ndarray:
     """SIFT, 200 words by `scipy.cluster.vq`, tf-idf, and each image's five nearest by cosine."""
-    sift, described = cv2.SIFT.create(), []
+    described = []
     for path in paths:
         _, found = sift.detectAndCompute(cv2.imread(path, cv2.IMREAD_GRAYSCALE), None)
-        described.append(np.empty((0, 128), np.float32) if found is None else found)
+        described.append(np.empty((0, 128), np.float32) if found is None else np.float32(found))
     # Tutorials call `kmeans`, whose 20 restarts are far slower than these 20 steps.
     codebook, _ = kmeans2(_sample(described), WORDS, iter=20, minit="points", seed=0)
     counts = np.zeros((len(paths), WORDS), np.float32)

@@ -24,10 +24,10 @@ def plot(sizes: dict[str, dict[str, Any]], path: Path) -> None:
     for name, best in MEASURES.items():
         label = name if best == 1 else f"{name} / {best}"
         quality.plot(images, [size[name] / best for size in sizes.values()], "o-", label=label)
-    quality.set(ylabel="accuracy")
+    quality.set(ylabel="accuracy", ylim=(0.5, 1.01))
     real = max(size["images"] for name, size in sizes.items() if "synthetic" not in name)
     for axes in (speed, quality):
         axes.axvspan(real, max(images), color="0.93", zorder=0, label="synthetic images added")
         axes.set(xscale="log", xlabel="images in the index")
-        axes.legend()
+        axes.legend(loc="upper left" if axes is speed else "lower left")
     figure.savefig(path, dpi=90)

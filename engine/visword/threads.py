@@ -3,6 +3,7 @@
 import functools
 import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,8 @@ from typing import TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+THREAD_NAME = "visword pool"
 
 
 @functools.cache
@@ -22,7 +25,7 @@ def cores() -> int:
 
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cores(), thread_name_prefix="visword")
+    return ThreadPoolExecutor(cores(), thread_name_prefix=THREAD_NAME)
 
 
 if hasattr(os, "register_at_fork"):
@@ -58,8 +61,12 @@ def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Resu
 
 
 def shares(count: int, least: int, most: int = sys.maxsize) -> list[slice]:
-    """Split `range(count)` evenly over the cores, into slices of `least` to `most` items."""
-    pieces = max(1, min(cores(), count // least), -(-count // most))
+    """Split `range(count)` evenly over the cores, into slices of `least` to `most` items.
+
+    A thread of the pool has one core: the others have work of their own, and pieces cost more.
+    """
+    free = 1 if threading.current_thread().name.startswith(THREAD_NAME) else cores()
+    pieces = max(1, min(free, count // least), -(-count // most))
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
