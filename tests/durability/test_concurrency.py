@@ -116,8 +116,8 @@ def test_threads_that_cache_a_row_at_once_take_room_for_it_once(closed_index):
         segment = snapshot.contents.views[0].segment
         segment.allow(3 * segment.bytes)
         lock, entered = segment._lock, []
-        (batch,) = snapshot.lists(segment, segment.directory.words, keep=False)
-        arrays = batch.owners[1]
+        batches = snapshot.lists(segment, segment.directory.words, keep=False)
+        arrays = [array for batch in batches for array in batch.owners[1]]
 
         class Rival:
             """Keeps the same rows between another caller's reserving and publishing."""
