@@ -6,6 +6,7 @@ same at ten times the pixels. DATA is a folder of photos with a folder for each 
 
 import argparse
 import itertools
+import os
 import shlex
 import shutil
 import subprocess
@@ -86,12 +87,14 @@ def in_python() -> Iterator[Timing]:
             yield name, *watched(call, REPEATS if name in repeated else 1, psutil.Process())
 
 
+FIRST_SEARCH = "search, compiling its kernels"
 COMMANDS = {
     "--help": "--help",
     "add": "add shell.db photos",
     "add, unchanged": "add shell.db photos",
     "sync": "sync shell.db photos",
     "search": "search shell.db query.jpg",
+    FIRST_SEARCH: "search shell.db query.jpg",
     "search_many": "search shell.db photos --json",
     "compare": "compare query.jpg query.jpg",
     "duplicates": "duplicates shell.db",
@@ -114,7 +117,10 @@ COMMANDS = {
 def in_a_shell() -> Iterator[Timing]:
     commands = {name: ["-m", "visword", *shlex.split(line)] for name, line in COMMANDS.items()}
     for name, arguments in ({"import": ["-c", "import visword"]} | commands).items():
-        with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL) as command:
+        environment = os.environ | ({"NUMBA_CACHE_DIR": "empty"} if name == FIRST_SEARCH else {})
+        with subprocess.Popen(
+            [sys.executable, *arguments], stdout=subprocess.DEVNULL, env=environment
+        ) as command:
             yield name, *watched(command.wait, 1, psutil.Process(command.pid))
         if command.returncode:
             raise RuntimeError(f"{name} ended with status {command.returncode}")
