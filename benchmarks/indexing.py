@@ -45,7 +45,6 @@ def colmap_adding(photos: list[str], scratch: Path, words: Path) -> Iterator[Row
     """Its own SIFT, at no more than 640 pixels and otherwise as it comes, and its index."""
     import pycolmap
 
-    pycolmap.logging.minloglevel = 1  # warnings
     (scratch / "images").mkdir()
     for number, photo in enumerate(photos):
         shutil.copy(photo, scratch / "images" / f"{number}.jpg")

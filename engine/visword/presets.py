@@ -35,6 +35,6 @@ PRESETS = {
     for settings in (
         Settings("fast", Extraction(area=320 * 240, limit=600), 3, 50, False),
         Settings("default", Extraction(), 5, 100, False),
-        Settings("accurate", Extraction(area=640 * 480, limit=2000), 8, 200, True),
+        Settings("accurate", Extraction(area=640 * 480, limit=3000), 8, 200, True),
     )
 }

@@ -17,6 +17,7 @@ GROWTH = 4
 MOST_GROWTH = 10_000  # candidates; else a group_by with few values would verify every image
 CHANCE_INLIERS = 2  # what unrelated images commonly have
 INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
+FEATURES_TO_DOUBLE = 300  # or one for each this many features of the query, if that is more
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,8 @@ class Ranked:
         """Verified, it is under 1 for a look-alike and from 1 to 2 for a match."""
         if self.verdict is None:
             return self.candidate.score
-        support = max(self.verdict.inliers - CHANCE_INLIERS, 0) / INLIERS_TO_DOUBLE
+        unit = max(INLIERS_TO_DOUBLE, len(self.probe.keypoints) / FEATURES_TO_DOUBLE)
+        support = max(self.verdict.inliers - CHANCE_INLIERS, 0) / unit
         strength = self.candidate.score * (1 + support)
         return self.verdict.match + strength / (1 + strength)
 
