@@ -15,6 +15,7 @@ from visword.collection.backend import Backend, Info
 from visword.collection.local import LocalBackend
 from visword.collection.removal import Key, key_of
 from visword.errors import OptionError, UnknownKeyError
+from visword.options import check_timeout
 from visword.presets import Settings
 from visword.progress import progress_bar
 from visword.search.options import SearchArguments, SearchOptions
@@ -71,7 +72,7 @@ class Index:
         """Make a new index file and open it. An existing file is never overwritten."""
         from visword.vocabulary.vocabulary import as_vocabulary
 
-        _check_timeout(timeout)
+        check_timeout(timeout)
         budget, vocabulary = budgets.budget(memory), as_vocabulary(vocabulary)
         LocalBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary.features))
         index = Index.open(path, memory=budget, timeout=timeout)
@@ -92,7 +93,7 @@ class Index:
         `memory` bounds its cache of posting lists, in bytes or as "2GB". A write waits up to
         `timeout` seconds for other writers.
         """
-        _check_timeout(timeout)
+        check_timeout(timeout)
         return Index(LocalBackend(_resolved(path), readonly, budgets.budget(memory), timeout))
 
     def close(self) -> None:
@@ -342,11 +343,6 @@ class Index:
         from visword.collection.writer import Writer
 
         return Writer(self.backend, self.vocabulary, self.settings.extraction, progress, executor)
-
-
-def _check_timeout(timeout: float) -> None:
-    if not isinstance(timeout, int | float) or not timeout >= 0:
-        raise OptionError(f"timeout must be a number of seconds, not {timeout!r}")
 
 
 def _resolved(path: PathLike) -> Path:

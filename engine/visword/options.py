@@ -13,6 +13,11 @@ def check_count(name: str, value: object, least: int = 1, most: int | None = Non
         raise OptionError(f"{name} must be a whole number {bounds}, not {value!r}")
 
 
+def check_timeout(timeout: object) -> None:
+    if not isinstance(timeout, int | float) or not timeout >= 0:
+        raise OptionError(f"timeout must be a number of seconds, not {timeout!r}")
+
+
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise OptionError(f"{name} must be one of {', '.join(choices)}, not {value!r}")

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select, true
 from xxhash import xxh3_64_intdigest
 
 from visword_storage import cells, fields
@@ -72,7 +72,8 @@ def page(
     connection: Connection, condition: ColumnElement[bool], after: str | None, limit: int
 ) -> list[tuple[int, Entry]]:
     """Ids and entries in the order of their keys, starting past the key `after`."""
-    later = images.c.key > encode_key(after or "")
+    # SQLite seeks to the first lower bound only, so a needless one would hide a prefix's.
+    later = images.c.key > encode_key(after) if after else true()
     query = select(images).where(later, condition).order_by(images.c.key).limit(limit)
     return [_decode(row) for row in connection.execute(query).all()]
 

@@ -52,7 +52,9 @@ class Filter:
         """The condition on `images`. With `few` rows to test, look each up; else list all once."""
         clauses = [has_prefix(self.prefix) if self.prefix else true()]
         for name, operator, operand in self.conditions:
-            test = and_(fields.c.name == name, _test(operator, operand))
+            # An expression uses no index. Else SQLite would scan a range of values for each image.
+            named = fields.c.name.concat("") if few else fields.c.name
+            test = and_(named == name, _test(operator, operand))
             holds = (
                 exists().where(fields.c.image == images.c.id, test)
                 if few

@@ -9,6 +9,9 @@ import pytest
 import visword
 from tests import invented
 from visword import memory
+from visword_storage import catalogue
+from visword_storage.database import driver
+from visword_storage.filters import Filter
 
 ODD_KEYS = ["a'; DROP TABLE images;--", "100%_?", "猫\n", "nul\0", "caf\udce9.jpg", "[bold]x"]
 STOCK = {
@@ -152,3 +155,26 @@ def test_group_by_with_few_values_stops_growing(toy_index, monkeypatch):
     for k, groups in ((2, 1), (25, 2)):
         hits = toy_index.search(invented.numbered(1), k, group_by="item", verify=False)
         assert len(hits) == groups
+
+
+@pytest.mark.parametrize(
+    "chosen",
+    [{"prefix": "k19"}, {"where": {"year": {"in": [1, 2, "3"]}}}]
+    + [{"where": {"year": {test: bound}}} for test, bound in [("gte", 5), ("lt", "9"), ("ne", 3)]],
+)
+def test_a_filter_on_a_few_images_costs_the_same_in_any_collection(chosen, tmp_path):
+    matching, steps = Filter.parse(chosen.get("where"), chosen.get("prefix")), []
+    with visword.Index.create(tmp_path / "index.db", vocabulary=invented.vocabulary()) as index:
+        image = invented.numbered(0)
+        index.put_many((f"k{n:04}", image, {"year": n}) for n in range(2000))
+        with index.backend.store.reading() as snapshot:
+            driver(snapshot.connection).set_progress_handler(lambda: steps.append(1), 1)
+            assert len(catalogue.page(snapshot.connection, matching.clause(few=True), None, 3)) == 3
+            matching.ids(snapshot.connection, [1950, 1960, 1970])
+    assert len(steps) < 3000  # SQLite's instructions; a scan takes several for each image
+
+
+def test_a_bad_timeout_leaves_no_file(tmp_path):
+    with pytest.raises(visword.OptionError, match="timeout"):
+        visword.Index.create(tmp_path / "index.db", timeout=-1)
+    assert not list(tmp_path.iterdir())

@@ -12,6 +12,7 @@ from visword.cluster.manifest import Manifest
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, contact
 from visword.errors import IndexFileError, OptionError, ShardLostError
 from visword.index import TIMEOUT_SECONDS
+from visword.options import check_timeout
 
 Result = TypeVar("Result")
 
@@ -29,9 +30,8 @@ class Access:
     deadline: float = DEADLINE_SECONDS
 
     def __post_init__(self) -> None:
-        timeout, deadline = self.timeout, self.deadline
-        if not isinstance(timeout, int | float) or not timeout >= 0:
-            raise OptionError(f"timeout must be a number of seconds, not {timeout!r}")
+        check_timeout(self.timeout)
+        deadline = self.deadline
         if not isinstance(deadline, int | float) or not 0 < deadline < float("inf"):
             raise OptionError(f"deadline must be a number of seconds above 0, not {deadline!r}")
         budgets.budget(self.memory)
