@@ -1,4 +1,4 @@
-"""Keeping SIFT's pyramid and a search's sums off the kernel's page tables."""
+"""Keeping SIFT's pyramid off the kernel's page tables."""
 
 import ctypes
 import functools

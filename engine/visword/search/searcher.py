@@ -7,7 +7,6 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 from visword.errors import ImageError, OptionError, UnknownKeyError, ViswordError
-from visword.features.allocator import reuse_freed_memory
 from visword.features.batch import Images, Source, each_image, is_light, is_listed
 from visword.features.extract import Image
 from visword.features.model import Features
@@ -33,9 +32,6 @@ class Searcher:
     vocabulary: Vocabulary
     settings: Settings
     open_part: Callable[[], AbstractContextManager[Part]]
-
-    def __post_init__(self) -> None:
-        reuse_freed_memory()
 
     def probes(self, image: Image, options: SearchOptions) -> list[Probe]:
         """The image as words: upright, and then mirrored if that is asked."""
