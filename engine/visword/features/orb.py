@@ -3,6 +3,7 @@
 import numpy as np
 
 from visword.errors import ImageError
+from visword.features.keypoints import keypoint_table
 
 WIDTH = 32
 FAST_THRESHOLD = 7  # OpenCV's 20 leaves dim pictures with few corners
@@ -21,7 +22,7 @@ def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarra
     found, descriptors = orb.detectAndCompute(pixels, None)
     if not found:
         return nothing
-    table = np.array([(*k.pt, k.size, k.angle, k.response) for k in found], np.float32)
+    table = keypoint_table(found)
     best = np.lexsort((*table.T[:4], -table[:, 4]))[:limit]
     return table[best, :4], descriptors[best]
 

@@ -1,11 +1,11 @@
 """OpenCV's SIFT (Lowe 2004), compared as RootSIFT (Arandjelović and Zisserman 2012)."""
 
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from visword.features.allocator import reuse_freed_memory
+from visword.features.keypoints import keypoint_table
 
 WIDTH = 128
 CONTRAST_THRESHOLD = 0.006  # far below OpenCV's, so that dim and smooth pictures get features
@@ -28,14 +28,11 @@ def opencv_sift(limit: int | None) -> Any:
 
 def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Only the chosen keypoints are described, which saves more than a second pyramid costs."""
-    import cv2
-
     sift = opencv_sift(limit)
     found = sift.detect(pixels)
     if not found:
         return np.empty((0, 4), np.float32), np.empty((0, WIDTH), np.uint8)
-    columns = ([*map(attrgetter(name), found)] for name in ("size", "angle", "response"))
-    table = np.column_stack([cv2.KeyPoint.convert(found), *columns]).astype(np.float32)
+    table = keypoint_table(found)
     order = np.lexsort(table.T)  # OpenCV's own order depends on its threads
     best = order[_by_worth(table[order], pixels.size)[:limit]]
     return table[best, :4], sift.compute(pixels, [found[i] for i in best.tolist()])[1]
