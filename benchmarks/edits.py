@@ -20,7 +20,7 @@ def cropped(picture: Image.Image, random: np.random.Generator) -> Image.Image:
     """To 40% of the area, anywhere."""
     size = np.array(picture.size) * 0.4**0.5
     corner = random.random(2) * (picture.size - size)
-    return picture.crop(tuple(np.r_[corner, corner + size].astype(int)))
+    return picture.crop(tuple(np.r_[corner, corner + size].astype(int).tolist()))
 
 
 def turned(picture: Image.Image) -> Image.Image:
@@ -44,7 +44,7 @@ def pasted(
     result = ImageOps.contain(background, (800, 800))
     small = ImageOps.contain(picture, (320, min(320, result.height)))
     corner = random.random(2) * np.maximum(np.subtract(result.size, small.size), 0)
-    result.paste(small, tuple(corner.astype(int)))
+    result.paste(small, tuple(corner.astype(int).tolist()))
     return result
 
 

@@ -95,7 +95,10 @@ def table_rows(data: Dataset, split: Split, kernels: list[np.ndarray]) -> Result
         if level:
             yield f"level {level}, single", accuracy(kernel)
         weights = level_weights(level).tolist()
-        yield f"level {level}, pyramid", accuracy(sum(map(np.multiply, weights, kernels)))
+        yield (
+            f"level {level}, pyramid",
+            accuracy(sum(map(np.multiply, weights, kernels, strict=False))),
+        )
 
 
 def shared_table(data: Dataset, pyramids: scipy.sparse.csr_array) -> Results:

@@ -2,7 +2,8 @@
 
     check_wheel.py [--python PYTHON] [--git]
 
-The first search runs with no compiler on the path, and nowhere to keep compiled kernels.
+It gets the latest libraries, as a user does. The first search runs with no compiler on the path,
+and nowhere to keep compiled kernels.
 """
 
 import argparse
@@ -27,7 +28,7 @@ def install(folder: Path, python: str, from_git: bool) -> Path:
         (source,) = map(str, folder.glob("*.whl"))
     subprocess.run([python, "-m", "venv", "--without-pip", folder / "venv"], check=True)
     target = ["--python", folder / "venv/bin/python", "install", "--no-compile"]
-    subprocess.run([*pip, *target, "-c", ROOT / "constraints.txt", source], check=True)
+    subprocess.run([*pip, *target, "--only-binary=:all:", source], check=True)
     return folder / "venv/bin"
 
 

@@ -1,7 +1,5 @@
 """`Index`: the public face of a collection. Each call loads only the code that it needs."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -38,8 +36,8 @@ if TYPE_CHECKING:
     from visword.search.searcher import Searcher
     from visword.vocabulary.vocabulary import Vocabulary
 
-PathLike = str | os.PathLike[str]
-Where = Mapping[str, Any]
+type PathLike = str | os.PathLike[str]
+type Where = Mapping[str, Any]
 
 TIMEOUT_SECONDS = 30.0
 

@@ -16,7 +16,7 @@ class Settings:
     expand: bool  # whether a search that does not say expands its query
 
     @classmethod
-    def of(cls, preset: str, features: str) -> "Settings":
+    def of(cls, preset: str, features: str) -> Settings:
         check_choice("preset", preset, PRESETS)
         chosen = PRESETS[preset]
         return replace(chosen, extraction=replace(chosen.extraction, features=features))
@@ -25,7 +25,7 @@ class Settings:
         return json.dumps(asdict(self)).encode()
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "Settings":
+    def from_bytes(cls, data: bytes) -> Settings:
         stored = json.loads(data)
         return cls(**stored | {"extraction": Extraction(**stored["extraction"])})
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-Advance = Callable[[int], None]
+type Advance = Callable[[int], None]
 
 
 def shows_progress(show: bool | None) -> bool:

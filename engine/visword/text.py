@@ -15,7 +15,7 @@ def plain(text: str) -> str:
     return _UNSAFE.sub(_spelled, text)
 
 
-def verdict(hit: "Hit") -> str:
+def verdict(hit: Hit) -> str:
     """A hit's verdict in words. Empty if it was not verified."""
     if not hit.match:
         return "" if hit.match is None else "no match"

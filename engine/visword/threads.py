@@ -7,10 +7,6 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 THREAD_NAME = "visword pool"
 
@@ -32,7 +28,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def parallel(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`[work(item) for item in items]` on all cores.
 
     The caller works too and waits only for threads that have started, so calls may nest, and a
@@ -70,7 +66,7 @@ def shares(count: int, least: int, most: int = sys.maxsize) -> list[slice]:
     return [slice(count * i // pieces, count * (i + 1) // pieces) for i in range(pieces)]
 
 
-def streamed(
+def streamed[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], waiting_threads: int = 0
 ) -> Iterator[Result]:
     """`map(work, items)` on all cores, reading only a few items ahead of the consumer.

@@ -1,42 +1,51 @@
 """How every numba kernel is compiled, and the machine operations that numba lacks.
 
-Kernels check no bounds. numba's cache notices edits only in a kernel's own file: after changing
-an `inlined` function or a `routine` that other files use, delete their `__pycache__`.
+Kernels check no bounds.
 """
 
 import functools
+import inspect
 import logging
+import pickle
+import sys
 from collections.abc import Callable
-from contextlib import suppress
+from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numba.extending
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from xxhash import xxh3_64
 
 _jit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 intrinsic: Callable[[Callable[..., Any]], Any] = numba.extending.intrinsic
 
 
-class _QuickCache(FunctionCache):
-    """numba's own first loads the whole compiler, which takes a third of a second."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-
-
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, without the GIL, and keep the machine code on disk if possible."""
-    compiled = _jit(function, nogil=True)
-    with suppress(RuntimeError):  # neither the package nor the user's cache folder is writable
-        compiled._cache = _QuickCache(function)
-    return compiled
+    # numba names a cache file after the function, and checks only the function's own file.
+    function.__qualname__ += f"_{_fingerprint(sys.modules[function.__module__])}"
+    try:
+        return _jit(function, nogil=True, cache=True)
+    except RuntimeError:  # neither the package nor the user's cache folder is writable
+        return _jit(function, nogil=True)
+
+
+@functools.cache
+def _fingerprint(module: ModuleType) -> str:
+    """A digest of all that a module's kernels can compile in: its source, and what it imports."""
+    digest = xxh3_64(Path(inspect.getfile(module)).read_bytes())
+    for value in list(vars(module).values()):
+        home = inspect.getmodule(value)
+        if isinstance(value, int | float | tuple | np.ndarray | np.generic):
+            digest.update(pickle.dumps(value))
+        elif home and home is not module and home.__name__.startswith("visword"):
+            digest.update(_fingerprint(home).encode())
+    return digest.hexdigest()
 
 
 def inlined(function: Callable[..., Any]) -> Any:

@@ -22,7 +22,7 @@ def connect(path: Path, access: str, timeout: float = 0) -> sqlite3.Connection:
     """Through a URI, which escapes any name. `access` is its query; transactions are explicit."""
     return sqlite3.connect(
         f"{path.as_uri()}?{access}",
-        timeout,
+        timeout=timeout,
         uri=True,
         isolation_level=None,
         check_same_thread=False,

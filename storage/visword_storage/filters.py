@@ -27,7 +27,7 @@ class Filter:
     prefix: str = ""
 
     @classmethod
-    def parse(cls, where: Mapping[str, Any] | None, prefix: str | None) -> "Filter":
+    def parse(cls, where: Mapping[str, Any] | None, prefix: str | None) -> Filter:
         if not isinstance(prefix, str | None):
             raise OptionError(f"prefix must be a string, not {prefix!r}")
         try:

@@ -23,8 +23,8 @@ class NewImages:
 
     @classmethod
     def read(
-        cls, connection: Connection, manifest: Manifest, earlier: "NewImages | None" = None
-    ) -> "NewImages":
+        cls, connection: Connection, manifest: Manifest, earlier: NewImages | None = None
+    ) -> NewImages:
         """The inbox, which must not be empty. If it has only grown, only the new rows are read."""
         if earlier and manifest.inbox[: len(earlier.ids)] != earlier.ids:
             earlier = None
@@ -42,7 +42,7 @@ class NewImages:
         rows = {image: piece.tobytes() for image, piece in zip(self.ids, pieces, strict=True)}
         cells.write_rows(connection, inbox, rows)
 
-    def followed_by(self, later: "NewImages") -> "NewImages":
+    def followed_by(self, later: NewImages) -> NewImages:
         terms = Terms(
             np.r_[self.terms.starts[:-1], self.terms.starts[-1] + later.terms.starts],
             np.r_[self.terms.words, later.terms.words],

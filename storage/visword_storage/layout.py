@@ -23,7 +23,7 @@ class Directory:
     row_ids: np.ndarray  # (rows,) int32
 
     @classmethod
-    def read(cls, connection: Connection, name: str) -> "Directory":
+    def read(cls, connection: Connection, name: str) -> Directory:
         found = cls(*cells.read_arrays(connection, name))
         ensure(
             len(found.words) == len(found.sizes) == found.row_lists.sum()
@@ -39,7 +39,7 @@ class Directory:
         cells.write_arrays(connection, name, list(vars(self).values()))
 
     @classmethod
-    def joined(cls, parts: "list[Directory]") -> "Directory":
+    def joined(cls, parts: list[Directory]) -> Directory:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     @property

@@ -32,7 +32,7 @@ class Postings(NamedTuple):
     signatures: np.ndarray  # uint64
 
     @classmethod
-    def empty(cls, lists: int, postings: int) -> "Postings":
+    def empty(cls, lists: int, postings: int) -> Postings:
         arrays = (np.empty(postings, dtype) for dtype in (np.int32, np.uint16, np.uint64))
         return cls(np.zeros(lists + 1, np.int64), *arrays)
 

@@ -44,7 +44,7 @@ class Manifest:
     merge: MergeState | None = None
 
     @classmethod
-    def read(cls, connection: Connection) -> "Manifest":
+    def read(cls, connection: Connection) -> Manifest:
         stored = cells.read_json(connection, "manifest")
         stored["segments"] = [SegmentState(**segment) for segment in stored["segments"]]
         stored["merge"] = stored["merge"] and MergeState(**stored["merge"])

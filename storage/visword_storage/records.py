@@ -33,7 +33,7 @@ class Records:
     geometry: np.ndarray  # uint32
 
     @classmethod
-    def of(cls, images: Sequence[Encoded]) -> "Records":
+    def of(cls, images: Sequence[Encoded]) -> Records:
         return cls(
             np.cumsum([0, *(len(image.words) for image in images)]),
             np.concatenate([image.words for image in images], dtype=np.int32),
@@ -51,7 +51,7 @@ class Records:
         )
 
     @functools.cached_property
-    def terms(self) -> "Terms":
+    def terms(self) -> Terms:
         first = np.ones(len(self.words) + 1, bool)
         np.not_equal(self.words[1:], self.words[:-1], out=first[1:-1])
         first[self.starts] = True

@@ -16,7 +16,7 @@ from visword_storage.manifest import SegmentState
 SLAB_BYTES = 64 << 20  # cached rows lie in a few large arrays, which get huge pages
 BATCH_BYTES = 4 << 20  # rows read at once, few enough to stay in the processor's cache
 
-ReadRows = Callable[[int, list[int]], list[memoryview]]  # a segment's id, and ids of its rows
+type ReadRows = Callable[[int, list[int]], list[memoryview]]  # a segment's id, and ids of its rows
 
 
 class Lists(NamedTuple):
@@ -55,7 +55,7 @@ class Segment:
         self._slab_used = self._reserved = self._allowance = 0
 
     @classmethod
-    def read(cls, connection: Connection, id: int) -> "Segment":
+    def read(cls, connection: Connection, id: int) -> Segment:
         image_ids, word_counts = cells.read_arrays(connection, f"segment/{id}/images")
         ensure(len(image_ids) == len(word_counts) > 0, f"segment {id} miscounts its images")
         return cls(

@@ -1,7 +1,5 @@
 """Reading one commit of an index. Modules with kernels load only when postings are asked for."""
 
-from __future__ import annotations
-
 import functools
 import threading
 from collections.abc import Iterable, Iterator, Sequence

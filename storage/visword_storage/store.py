@@ -3,8 +3,6 @@
 Modules with kernels are imported where they are used, so that reading the catalogue loads no numba.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
-from typing import TYPE_CHECKING, Annotated, TypeAlias
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from visword.images.entries import ImageFile, Skipped
     from visword.index import Index
 
-Files: TypeAlias = "Iterator[ImageFile | Skipped]"
+type Files = Iterator[ImageFile | Skipped]
 
 
 def add(
@@ -65,7 +65,7 @@ def add(
     end_with_report(report, as_json)
 
 
-def _workers(scheduler: str | None) -> "AbstractContextManager[Executor | None]":
+def _workers(scheduler: str | None) -> AbstractContextManager[Executor | None]:
     if scheduler is None:
         return nullcontext()
 
@@ -118,7 +118,7 @@ def _create_for(
     return chain(tried, files)
 
 
-def _require_settings(index: "Index", preset: str | None, vocabulary_path: str | None) -> None:
+def _require_settings(index: Index, preset: str | None, vocabulary_path: str | None) -> None:
     from visword.vocabulary.vocabulary import Vocabulary
 
     if preset not in (None, index.settings.preset):

@@ -54,7 +54,7 @@ def remove(
     finish(removed, len(unknown))
 
 
-def _keys_named(index: "Index", names: Iterable[str]) -> tuple[list[str], list[str]]:
+def _keys_named(index: Index, names: Iterable[str]) -> tuple[list[str], list[str]]:
     """The keys that the names stand for, and the names that stand for none."""
     from visword.images.entries import canonical
 

@@ -3,15 +3,13 @@
 import json
 import sys
 from collections.abc import Iterable
-from typing import Annotated, BinaryIO, TypeVar
+from typing import Annotated, BinaryIO
 
 from typer import Option
 
 from visword.cli import parameters as shared
 from visword.cli.opening import open_index
 from visword.cli.output import counted, say, show, show_json
-
-Item = TypeVar("Item")
 
 
 def duplicates(
@@ -87,6 +85,6 @@ def _write_pairs(found: Iterable[tuple[str, str]], file: BinaryIO, as_json: bool
     return count
 
 
-def _clear_of_the_bar(items: Iterable[Item]) -> Iterable[Item]:
+def _clear_of_the_bar[Item](items: Iterable[Item]) -> Iterable[Item]:
     """A terminal gets the results once the progress bar has ended; a pipe, as they come."""
     return list(items) if sys.stdout.isatty() else items

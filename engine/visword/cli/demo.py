@@ -58,7 +58,7 @@ def demo(
         say(f"Next: {shlex.join(['visword', 'search', str(path), str(queries)])}")
 
 
-def _tell(heading: str, results: "Results") -> None:
+def _tell(heading: str, results: Results) -> None:
     show()
     show(heading)
     for hit in results.matches:

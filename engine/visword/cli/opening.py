@@ -1,7 +1,5 @@
 """The one place where commands open an index, and how typed names become its keys."""
 
-from __future__ import annotations
-
 import os
 from typing import TYPE_CHECKING
 

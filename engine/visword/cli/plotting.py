@@ -191,7 +191,7 @@ def words(
 
 
 @contextmanager
-def _saving(output: str, overwrite: bool) -> Iterator[Callable[["Figure"], None]]:
+def _saving(output: str, overwrite: bool) -> Iterator[Callable[[Figure], None]]:
     """Refuse an output that cannot be written before any work is done."""
     from visword.outputs import check_free
     from visword.plots.saving import format_of, save

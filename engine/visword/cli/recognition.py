@@ -205,7 +205,7 @@ def themes(
     _finish(len(found.labels_) - len(found.skipped_), found.skipped_)
 
 
-def _finish(done: int, skipped: tuple["Skipped", ...]) -> None:
+def _finish(done: int, skipped: tuple[Skipped, ...]) -> None:
     for image in skipped:
         say(f"skipped {image.key}: {image.reason}")
     finish(done, len(skipped))

@@ -1,7 +1,5 @@
 """How reports and hits are printed."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING

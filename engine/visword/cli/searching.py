@@ -97,8 +97,8 @@ def search(
 
 
 def _search_keys(
-    index: "Index", keys: Sequence[str], k: int, options: "SearchArguments"
-) -> Iterator["Results"]:
+    index: Index, keys: Sequence[str], k: int, options: SearchArguments
+) -> Iterator[Results]:
     from visword.search.results import Results
 
     for key in keys:
@@ -108,7 +108,7 @@ def _search_keys(
             yield Results(query=key, error=error)
 
 
-def _show_results(results: "Results", as_json: bool, headed: bool) -> None:
+def _show_results(results: Results, as_json: bool, headed: bool) -> None:
     if results.error:
         say(f"visword: {results.query}: {results.error}")
     if results.missing_shards:

@@ -1,14 +1,12 @@
 """Many shards as one `Backend`. A call commits shard by shard, and can safely be made again."""
 
-from __future__ import annotations
-
 import functools
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,7 +27,6 @@ if TYPE_CHECKING:
     from visword_storage.changes import StoredImage
     from visword_storage.records import Terms
 
-Result = TypeVar("Result")
 
 FIRST_PAGE = 64  # entries from each shard
 LARGEST_PAGE = 16_384  # from all together
@@ -250,7 +247,7 @@ class ShardedBackend:
         except KeyError as error:
             raise UnknownKeyError(*error.args) from None
 
-    def _writing(self, work: Callable[[Layout], Result]) -> Result:
+    def _writing[Result](self, work: Callable[[Layout], Result]) -> Result:
         self.require_writable()
         return self.shards.following(lambda _: work(self._settled()))
 

@@ -1,11 +1,9 @@
 """Splitting and merging. Images are copied as they were stored, and their sources never change."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, closing
-from itertools import islice
+from itertools import batched
 from typing import TYPE_CHECKING
 
 from visword.cluster.backend import ShardedBackend
@@ -111,8 +109,7 @@ def _copy(sources: Sequence[Index], target: Backend, progress: bool | None) -> R
     stored = replaced = unchanged = 0
     with progress_bar("Copying", sum(map(len, sources)), progress) as advance:
         for source in sources:
-            entries = source.entries()
-            while batch := list(islice(entries, IMAGES_AT_ONCE)):
+            for batch in batched(source.entries(), IMAGES_AT_ONCE, strict=False):
                 there = target.find([entry.key for entry in batch])
                 keys = [entry.key for entry in batch if not _is_same(entry, there.get(entry.key))]
                 if images := _images(source.backend, keys):

@@ -1,7 +1,5 @@
 """The shards that one process has open, and how calls reach them."""
 
-from __future__ import annotations
-
 import contextvars
 import enum
 import threading

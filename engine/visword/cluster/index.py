@@ -1,7 +1,5 @@
 """`ShardedIndex`: an `Index` whose images are spread over several files."""
 
-from __future__ import annotations
-
 import functools
 import os
 import threading

@@ -32,7 +32,7 @@ class Manifest:
     @classmethod
     def begin(
         cls, folder: Path, shards: int, settings: Settings, vocabulary: bytes, job: str
-    ) -> "Manifest":
+    ) -> Manifest:
         """Claim a new or empty folder, or take up one where the same job was interrupted."""
         check_count("shards", shards, most=MOST_SHARDS)
         layout, digest = Layout(int(shards), int(shards)), xxh3_128_hexdigest(vocabulary)
@@ -53,7 +53,7 @@ class Manifest:
         return manifest
 
     @classmethod
-    def read(cls, folder: Path) -> "Manifest":
+    def read(cls, folder: Path) -> Manifest:
         path = folder / MANIFEST_FILE
         if not path.is_file():
             found = f"has no {MANIFEST_FILE}" if os.path.exists(folder) else "does not exist"

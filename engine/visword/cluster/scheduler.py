@@ -1,8 +1,6 @@
 """Naming a Dask scheduler. visword connects to one, and never starts one."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from visword.errors import ClusterError, OptionError, require
@@ -10,7 +8,7 @@ from visword.errors import ClusterError, OptionError, require
 if TYPE_CHECKING:
     from distributed import Client, Security
 
-Scheduler: TypeAlias = "str | Client"
+type Scheduler = str | Client
 
 DEADLINE_SECONDS = 20.0
 

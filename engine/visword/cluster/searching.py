@@ -24,7 +24,7 @@ from visword_storage.filters import Filter
 ATTEMPTS = 3
 SPREAD = 3.5  # standard deviations of a shard's share of the best
 
-Known = dict[int, tuple[int, Statistics]]  # by shard, its statistics under their digest
+type Known = dict[int, tuple[int, Statistics]]  # by shard, its statistics under their digest
 
 
 class Gatherer:
@@ -36,14 +36,14 @@ class Gatherer:
         self._sum: tuple[list[int], int, Statistics] | None = None
 
     @contextmanager
-    def open_part(self, patience: Patience) -> Iterator["Scattered"]:
+    def open_part(self, patience: Patience) -> Iterator[Scattered]:
         visit = secrets.token_hex(8)
         try:
             yield self._shards.following(lambda layout: self._greet(layout, visit, patience))
         finally:
             self._shards.post(self._shards.layout, "end", visit)
 
-    def _greet(self, layout: Layout, visit: str, patience: Patience) -> "Scattered":
+    def _greet(self, layout: Layout, visit: str, patience: Patience) -> Scattered:
         known = self._known
         greetings: dict[int, Greeting] = {}
         for group in oldest_first(layout):

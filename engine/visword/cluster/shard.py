@@ -1,7 +1,5 @@
 """One shard: an ordinary index file that also remembers the layout of the index that it is in."""
 
-from __future__ import annotations
-
 import functools
 import json
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +8,7 @@ from contextvars import ContextVar
 from dataclasses import astuple
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
     from visword.search.weighting import Statistics
     from visword_storage.changes import StoredImage
 
-Value = TypeVar("Value")
 
 callers_layout: ContextVar[Layout | None] = ContextVar("callers_layout", default=None)
 
@@ -144,7 +141,7 @@ class Shard(LocalBackend):
         self.store.database.close_idle()
 
 
-def of_held(
+def of_held[Value](
     backend: LocalBackend, keys: Sequence[str], read: Callable[[Sequence[str]], list[Value]]
 ) -> dict[str, Value]:
     """`read` for those of the keys that a file holds, while others may be removing them."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from visword import memory as budgets
 from visword.cluster.host import Carrier, Errand, Host, Patience
@@ -14,8 +14,6 @@ from visword.errors import IndexFileError, OptionError, ShardLostError
 from visword.index import TIMEOUT_SECONDS
 from visword.options import check_timeout
 
-Result = TypeVar("Result")
-
 MOST_NAMED = 8
 
 
@@ -23,7 +21,7 @@ MOST_NAMED = 8
 class Access:
     """How an index is opened. `ShardedIndex.open` has the meanings."""
 
-    scheduler: "Scheduler | None"
+    scheduler: Scheduler | None
     readonly: bool = False
     memory: int | str | None = None
     timeout: float = TIMEOUT_SECONDS
@@ -59,7 +57,7 @@ class Shards:
         with self._lock:
             self.manifest = replace(self.manifest, layout=max(layout, self.layout))
 
-    def following(self, work: Callable[[Layout], Result]) -> Result:
+    def following[Result](self, work: Callable[[Layout], Result]) -> Result:
         """Do the work under the present layout, and again if that proves out of date."""
         while True:
             try:

@@ -1,7 +1,5 @@
 """One search's stay at one shard: a snapshot that is held from call to call."""
 
-from __future__ import annotations
-
 import threading
 import time
 from collections.abc import Sequence

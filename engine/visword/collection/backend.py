@@ -1,7 +1,5 @@
 """What an `Index` needs from the place where its images are kept."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass

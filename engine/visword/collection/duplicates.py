@@ -40,7 +40,7 @@ def _copies(searcher: Searcher, key: str, mirror: bool) -> list[Hit]:
             hits = searcher.search_key(key, SearchOptions(k, mirror=mirror, expand=False))
         except UnknownKeyError:  # removed meanwhile
             return []
-        except (ImageError, OptionError):  # its source is gone, but the index still has it upright
+        except ImageError, OptionError:  # its source is gone, but the index still has it upright
             return _copies(searcher, key, False) if mirror else []
         if len(hits.matches) < k:
             return [hit for hit in hits if hit.copy]

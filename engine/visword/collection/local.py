@@ -1,7 +1,5 @@
 """One index file as a `Backend`. What needs kernels is imported late, so `info` loads no numba."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from visword.collection.backend import Backend
@@ -11,7 +11,7 @@ from visword.images.entries import canonical
 from visword_storage.filters import Filter
 from visword_storage.store import IMAGES_AT_ONCE
 
-Key = str | os.PathLike[str]
+type Key = str | os.PathLike[str]
 
 
 def key_of(key: Key) -> str:
@@ -37,9 +37,7 @@ def chosen(
 
 
 def chunks(keys: Iterable[str]) -> Iterator[Sequence[str]]:
-    keys = iter(keys)
-    while chunk := list(islice(keys, IMAGES_AT_ONCE)):
-        yield chunk
+    return batched(keys, IMAGES_AT_ONCE, strict=False)
 
 
 def remove(backend: Backend, keys: Iterable[str]) -> int:

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Iterable, Iterator
-from typing import TypeAlias, cast
+from typing import cast
 
 import numpy as np
 import PIL.Image
@@ -15,8 +15,8 @@ from visword.features.settings import Extraction
 from visword.features.workers import in_workers
 from visword.images.files import ImageFile, Skipped, find_files, is_url, read_file
 
-Source: TypeAlias = Image | ImageFile | Skipped
-Images: TypeAlias = Source | Iterable[Source]
+type Source = Image | ImageFile | Skipped
+type Images = Source | Iterable[Source]
 
 
 def each_image(images: Images, urls: bool = True) -> Iterator[Source]:

@@ -1,7 +1,5 @@
 """The features of one image."""
 
-from typing import TypeAlias
-
 import numpy as np
 
 from visword.errors import NoFeaturesError
@@ -10,7 +8,7 @@ from visword.features.registry import extractor
 from visword.features.settings import Extraction
 from visword.images.decode import ImageInput, Picture, Region, checked_region, decode
 
-Image: TypeAlias = ImageInput | Features
+type Image = ImageInput | Features
 
 MOST_ENLARGEMENT = 1.5  # beyond this, a small picture yields no more features
 

@@ -9,13 +9,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from itertools import chain, islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from visword.errors import ImageError, OptionError
 from visword.threads import cores
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 IDLE_SECONDS = 10  # workers stay this long, so that a loop of small jobs starts them once
 WORKER_ENVIRONMENT = {
@@ -31,7 +28,7 @@ class Executor(Protocol):
     def submit(self, function: Any, /, *args: Any) -> Any: ...
 
 
-def in_workers(
+def in_workers[Item, Result](
     work: Callable[[Item], Result],
     items: Iterable[Item],
     *,
@@ -71,7 +68,7 @@ def in_workers(
                 future.cancel()
 
 
-def _attempt(work: Callable[[Item], Result], item: Item) -> Result | ImageError:
+def _attempt[Item, Result](work: Callable[[Item], Result], item: Item) -> Result | ImageError:
     try:
         return work(item)
     except ImageError as error:
@@ -82,7 +79,9 @@ def _attempt(work: Callable[[Item], Result], item: Item) -> Result | ImageError:
         return ImageError("there is not enough memory for this image")
 
 
-def _isolated(attempt: Callable[[Item], Result | ImageError], item: Item) -> Result | ImageError:
+def _isolated[Item, Result](
+    attempt: Callable[[Item], Result | ImageError], item: Item
+) -> Result | ImageError:
     """A dying worker fails every item under way. Run one alone to see whether it was the cause."""
     with _start_workers(1) as pool:
         try:

@@ -10,15 +10,13 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO
 
 from visword.errors import ImageError, ViswordError
 from visword.images import stores
 from visword.images.entries import is_url
 from visword.images.formats import HEAD_BYTES, identify, is_image_name
 from visword.images.local import cause, check_bytes, open_regular
-
-T = TypeVar("T")
 
 _WINDOW_BYTES = 64 << 20
 _DAMAGE = (zipfile.BadZipFile, tarfile.TarError, zlib.error, EOFError, RuntimeError)
@@ -107,7 +105,7 @@ class Tar:
         return content.read(size)
 
 
-Archive = Zip | Tar
+type Archive = Zip | Tar
 
 
 def tidy(name: str) -> str:
@@ -134,7 +132,7 @@ def member(archive: Archive, name: str) -> Member:
     return archive.members[name]
 
 
-def guarded(location: str, action: Callable[[], T]) -> T:
+def guarded[T](location: str, action: Callable[[], T]) -> T:
     """Run a read of the archive, raising ImageError if it fails. Only remote reads are retried."""
 
     def attempt() -> T:

@@ -7,12 +7,13 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from visword.errors import OptionError
-from visword.images.opening import MAX_PIXELS, ImageInput, opened
+from visword.images.limits import MAX_PIXELS
+from visword.images.opening import ImageInput, opened
 from visword.images.tones import Box, flatten
 
 __all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "checked_region", "decode"]
 
-Region = tuple[float, float, float, float]
+type Region = tuple[float, float, float, float]
 """x, y, width and height, in pixels of the full-size picture as a viewer shows it."""
 
 # EXIF orientation: whether a viewer swaps the stored axes, and then reverses x, and y.
@@ -92,7 +93,7 @@ def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
         return 0, 0, width, height
     try:
         x, y, w, h = np.asarray(region, float).reshape(4).tolist()
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise OptionError(
             f"a region is four numbers (x, y, width, height), not {region!r}"
         ) from None

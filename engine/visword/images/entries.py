@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-PathInput = str | os.PathLike[str]
+type PathInput = str | os.PathLike[str]
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 

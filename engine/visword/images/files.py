@@ -134,7 +134,7 @@ def _is_image(name: str, source: str) -> bool:
     try:
         with open_regular(source) as stream:
             return identify(stream.read(HEAD_BYTES)) is not None
-    except (OSError, ImageError):
+    except OSError, ImageError:
         return False
 
 

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -129,7 +129,7 @@ _JSON = json.JSONDecoder(object_pairs_hook=_unique, parse_float=_finite, parse_c
 
 
 def _files(items: Iterator[_Item]) -> Iterator[ImageFile | Skipped]:
-    while batch := list(islice(items, 16 * _LOOKUPS_AT_ONCE)):
+    for batch in batched(items, 16 * _LOOKUPS_AT_ONCE, strict=False):
         if any(is_url(source) for source, _, _ in batch):  # each is a round trip
             with ThreadPoolExecutor(_LOOKUPS_AT_ONCE) as pool:
                 found = list(pool.map(_file, batch))

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile
+from PIL import Image, ImageFile
 
 from visword.errors import ImageError, ViswordError
 from visword.images.formats import HEAD_BYTES, identify
+from visword.images.limits import MAX_PIXELS, check_size, pillow_allows, too_large
 from visword.images.local import cause, open_regular
 from visword.images.tones import join_bytes, to_bytes, white_level
 
-ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
+type ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 
-MAX_PIXELS = 250_000_000
 _HUGE_PIXELS = 100_000_000
 _TURN_SECONDS = 600
 
@@ -39,7 +39,7 @@ def opened(image: ImageInput) -> Iterator[Image.Image]:
     if isinstance(image, np.ndarray):
         image = _from_array(image)
     if isinstance(image, Image.Image):
-        with _decoding(image.format or "PIL"):
+        with _decoding(image.format or "PIL"), pillow_allows(image.width * image.height):
             yield image
         return
     with _stream(image) as stream:
@@ -50,16 +50,16 @@ def opened(image: ImageInput) -> Iterator[Image.Image]:
         if found is None:
             raise ImageError("not an image in a supported format" if head else "the file is empty")
         with _decoding(found.name):
-            # Image.open would apply Pillow's pixel limit, which only a global setting can raise.
-            unread = pkgutil.resolve_name(found.reader)(stream)
-            _check_size(*unread.size)
-            with _turn_for_memory(unread):
+            with pillow_allows(MAX_PIXELS):  # readers check the size as they parse the header
+                unread = pkgutil.resolve_name(found.reader)(stream)
+            check_size(*unread.size)
+            with pillow_allows(unread.width * unread.height), _turn_for_memory(unread):
                 yield unread if found.name == "JPEG" else _load(unread, stream)
 
 
 def _load(image: ImageFile.ImageFile, stream: BinaryIO) -> Image.Image:
     deep_colour = image.mode in ("RGB", "RGBA") and _rawmode(image)[:-1] == f"{image.mode};16"
-    _fill(image)
+    image.load()
     if not deep_colour:
         return image
     # Pillow keeps the high byte of 16-bit colour, which leaves a 12-bit scan nearly black.
@@ -69,16 +69,8 @@ def _load(image: ImageFile.ImageFile, stream: BinaryIO) -> Image.Image:
     stream.seek(0)
     low = type(image)(stream)
     _swap_bytes(low)
-    _fill(low)
+    low.load()
     return join_bytes(image, low)
-
-
-def _fill(image: ImageFile.ImageFile) -> None:
-    if image.format == "TIFF":  # given no memory, its reader applies Pillow's own pixel limit
-        tags = image.tag_v2  # type: ignore[attr-defined]
-        size = tags[ExifTags.Base.ImageWidth], tags[ExifTags.Base.ImageLength]
-        image.im = Image.new(image.mode, size, None).im
-    image.load()
 
 
 def _rawmode(image: ImageFile.ImageFile) -> str:
@@ -124,6 +116,8 @@ def _decoding(kind: str) -> Iterator[None]:
         yield
     except ViswordError:
         raise
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise too_large("it has too many pixels") from error
     except MemoryError as error:
         raise ImageError("not enough memory to decode the image") from error
     except Exception as error:  # Pillow's readers raise a dozen types on damaged input
@@ -146,7 +140,7 @@ def _stream(image: object) -> BinaryIO:
 
 def _file_or_pixels(image: Image.Image) -> bytes | Image.Image:
     """The file behind a freshly opened image, so that it decodes as its path would."""
-    _check_size(*image.size)
+    check_size(*image.size)
     if isinstance(image, ImageFile.ImageFile) and image.tile:
         if image.format == "EPS":
             raise ImageError("EPS is not supported, because decoding it runs Ghostscript")
@@ -159,7 +153,8 @@ def _file_or_pixels(image: Image.Image) -> bytes | Image.Image:
             image.fp.seek(position)
             if identify(content[:HEAD_BYTES]):
                 return content
-    image.load()
+    with pillow_allows(image.width * image.height):
+        image.load()
     return image
 
 
@@ -171,7 +166,7 @@ def _from_array(array: np.ndarray) -> Image.Image:
             "an image array has the shape (height, width), (height, width, 3) or "
             f"(height, width, 4), not {array.shape}"
         )
-    _check_size(array.shape[1], array.shape[0])
+    check_size(array.shape[1], array.shape[0])
     if array.dtype.kind in "fb":
         if not np.isfinite(array).all():
             raise ImageError("the image array holds NaN or infinity")
@@ -187,13 +182,3 @@ def _from_array(array: np.ndarray) -> Image.Image:
     elif array.dtype != np.uint8:
         raise ImageError(f"an image array is uint8, uint16, float or bool, not {array.dtype}")
     return Image.fromarray(array)
-
-
-def _check_size(width: int, height: int) -> None:
-    if width < 1 or height < 1:
-        raise ImageError(f"the image is empty: {width} x {height} pixels")
-    if width * height > MAX_PIXELS:
-        raise ImageError(
-            f"the image is too large: {width} x {height} pixels, "
-            f"and the limit is {MAX_PIXELS // 10**6} megapixels"
-        )

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import xxhash
 
@@ -10,8 +10,7 @@ from visword.errors import ImageError, ViswordError, require
 from visword.images.entries import is_url
 from visword.images.local import cause, check_bytes
 
-T = TypeVar("T")
-Info = dict[str, Any]  # fsspec's record of an object
+type Info = dict[str, Any]  # fsspec's record of an object
 
 _PAUSES = (0.2, 1.0)  # seconds before the second and third attempts
 _CHUNK_BYTES = 32 << 20
@@ -30,7 +29,7 @@ def filesystem(url: str) -> Any:
     return fsspec.url_to_fs(root, use_listings_cache=False)[0]
 
 
-def retrying(action: Callable[[], T]) -> T:
+def retrying[T](action: Callable[[], T]) -> T:
     """Run an action again while it fails in a way that may pass; then raise ImageError."""
     pauses = list(_PAUSES)
     while True:

@@ -11,7 +11,7 @@ from visword.images.entries import PathInput, is_url
 from visword.images.files import read_file
 from visword.images.local import cause
 
-Row = tuple[int, dict[str, str]]  # the line where it starts, and its cells by column
+type Row = tuple[int, dict[str, str]]  # the line where it starts, and its cells by column
 
 _DELIMITERS = ",;\t"
 

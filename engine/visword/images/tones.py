@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 from PIL import Image, ImageFilter
 
-Box = tuple[int, int, int, int]  # left, top, right, bottom
+type Box = tuple[int, int, int, int]  # left, top, right, bottom
 
 _STRIP_PIXELS = 1 << 21
 _USUAL_WHITES = (1, 255, 1023, 4095, 16383, 65535)

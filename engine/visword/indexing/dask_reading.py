@@ -23,7 +23,7 @@ BATCHES_A_THREAD = 4  # under way; enough to keep workers busy through a commit
 PATIENCE_SECONDS = 60.0  # with a scheduler that has no workers
 RECOUNT_SECONDS = 2.0
 
-Outcome = Extracted | ImageError | None
+type Outcome = Extracted | ImageError | None
 
 _vocabularies: dict[str, Vocabulary] = {}  # in a worker, by the name of the plugin
 

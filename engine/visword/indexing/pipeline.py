@@ -4,7 +4,7 @@ import functools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 from visword.errors import ImageError, OptionError
@@ -25,7 +25,7 @@ from visword_storage.fields import checked_metadata
 
 KEYS_AT_ONCE = 512
 
-Outcome = tuple[Task, StoredImage | ImageError | None]  # None if the content has not changed
+type Outcome = tuple[Task, StoredImage | ImageError | None]  # None if the content has not changed
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Pipeline:
     def _tasks_for_files(
         self, files: Iterator[ImageFile | Skipped], advance: Advance
     ) -> Iterator[Task]:
-        while chunk := list(islice(files, KEYS_AT_ONCE)):
+        for chunk in batched(files, KEYS_AT_ONCE, strict=False):
             known = self._target.find([file.key for file in chunk])
             for file in chunk:
                 old = known.get(file.key)

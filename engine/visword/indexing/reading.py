@@ -1,7 +1,5 @@
 """One image's way from its source to its features. Workers load this, so it stays light."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

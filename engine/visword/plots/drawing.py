@@ -20,7 +20,7 @@ MATCH_COLOUR = "#00a651"
 OUTLINE_COLOUR = "#ffe600"
 
 
-def new_figure(width: float, height: float, **options: Any) -> "Figure":
+def new_figure(width: float, height: float, **options: Any) -> Figure:
     """A figure of this many inches that pyplot knows nothing of."""
     return require("matplotlib.figure", "plots").Figure((width, height), **options)
 
@@ -41,7 +41,7 @@ def short_name(key: object) -> str:
     return plain(name)
 
 
-def show_photo(axes: "Axes", photo: Photo | None) -> None:
+def show_photo(axes: Axes, photo: Photo | None) -> None:
     if photo is None:
         axes.set_axis_off()
         return
@@ -55,13 +55,13 @@ def show_photo(axes: "Axes", photo: Photo | None) -> None:
     axes.spines[:].set_color("0.75")
 
 
-def draw_outline(axes: "Axes", outline: "Outline | None") -> None:
+def draw_outline(axes: Axes, outline: Outline | None) -> None:
     if outline:
         x, y = np.array([*outline, outline[0]]).T
         axes.plot(x, y, color=OUTLINE_COLOUR, linewidth=2, path_effects=halo(3.5))
 
 
-def draw_number(axes: "Axes", x: float, y: float, number: int, colour: Any) -> None:
+def draw_number(axes: Axes, x: float, y: float, number: int, colour: Any) -> None:
     box = {"boxstyle": "circle,pad=0.2", "facecolor": colour, "linewidth": 0.6}
     axes.text(x, y, str(number), size=8, ha="center", va="center", bbox=box)
 

@@ -30,7 +30,7 @@ MOST_LINES = 60  # more would hide the photos
 WIDTH_INCHES = 12
 
 
-def keypoints(image: ImageInput, features: "Features | None" = None) -> "Figure":
+def keypoints(image: ImageInput, features: Features | None = None) -> Figure:
     """A circle of each keypoint's diameter, with a radius at its angle. By default, SIFT's."""
     photo = Photo.of(image)
     features = extract(image) if features is None else features
@@ -49,10 +49,10 @@ def matches(
     query: ImageInput,
     other: Any,
     *,
-    index: "Index | None" = None,
+    index: Index | None = None,
     region: Region | None = None,
     mirror: bool = False,
-) -> "Figure":
+) -> Figure:
     """The inliers in both images, a sample of them joined by lines, and the outlines.
 
     `other` is an image, or with an `index` the key of one.
@@ -88,8 +88,8 @@ def pair_height(left: Photo, right: Photo) -> float:
 
 
 def show_pair(
-    place: Any, photos: tuple[Photo, Photo], query: object, hit: "Hit", region: Region | None
-) -> list["Axes"]:
+    place: Any, photos: tuple[Photo, Photo], query: object, hit: Hit, region: Region | None
+) -> list[Axes]:
     """The query and the found image, equally high, in a figure or a part of one."""
     widths = [np.clip(1 / photo.aspect, 0.3, 4) for photo in photos]
     both = place.subplots(1, 2, width_ratios=widths)
@@ -105,7 +105,7 @@ def show_pair(
     return list(both)
 
 
-def draw_keypoints(axes: "Axes", points: np.ndarray, colours: Any, width: float) -> None:
+def draw_keypoints(axes: Axes, points: np.ndarray, colours: Any, width: float) -> None:
     """Each is one line: from the centre along its angle, and then once around."""
     turns = np.radians(points[:, 3:]) + np.linspace(0, 2 * np.pi, 33)
     rims = np.stack([np.cos(turns), np.sin(turns)], axis=-1) * points[:, None, 2:3] / 2

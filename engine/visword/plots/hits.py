@@ -31,7 +31,7 @@ MOST_HITS_IN_A_NOTEBOOK = 20
 MOST_OUTLINES_ON_THE_QUERY = 5
 
 
-def results(results: "Results", index: "Index | None" = None, *, columns: int = 5) -> "Figure":
+def results(results: Results, index: Index | None = None, *, columns: int = 5) -> Figure:
     """The query, its matches in green frames, and then, from a new row, the other hits, paler.
 
     With the `index`, an image that has no file is drawn from its stored thumbnail.
@@ -41,7 +41,7 @@ def results(results: "Results", index: "Index | None" = None, *, columns: int = 
     return _sheet(results, _query_photo(results, index), photos, columns)
 
 
-def notebook_picture(results: "Results") -> bytes | None:
+def notebook_picture(results: Results) -> bytes | None:
     """A PNG, unless matplotlib is absent or no hit has a file to show."""
     photos = [stored_photo(hit, None, CELL_AREA) for hit in results[:MOST_HITS_IN_A_NOTEBOOK]]
     if all(photo.pixels is None for photo in photos):
@@ -52,14 +52,14 @@ def notebook_picture(results: "Results") -> bytes | None:
         return None
 
 
-def _query_photo(results: "Results", index: "Index | None") -> Photo:
+def _query_photo(results: Results, index: Index | None) -> Photo:
     photo = Photo(None) if results.image is None else photo_or_blank(results.image, CELL_AREA)
     if photo.pixels is None and index is not None and results.query and results.query in index:
         return stored_photo(index.get(results.query), index, CELL_AREA)
     return photo
 
 
-def _sheet(results: "Results", query: Photo, photos: Sequence[Photo], columns: int) -> "Figure":
+def _sheet(results: Results, query: Photo, photos: Sequence[Photo], columns: int) -> Figure:
     shown = list(enumerate(results[: len(photos)], 1))
     matches = [(rank, hit) for rank, hit in shown if hit.match is not False]
     others = [(rank, hit) for rank, hit in shown if hit.match is False]
@@ -89,12 +89,12 @@ def _sheet(results: "Results", query: Photo, photos: Sequence[Photo], columns: i
     return figure
 
 
-def _caption(rank: int, hit: "Hit") -> str:
+def _caption(rank: int, hit: Hit) -> str:
     evidence = f"{hit.inliers} inliers" if hit.match else f"score {hit.score:.5f}"
     return f"{rank}. {', '.join(filter(None, (verdict(hit), evidence)))}\n{short_name(hit.key)}"
 
 
-def _title(results: "Results", shown: int) -> str:
+def _title(results: Results, shown: int) -> str:
     if results.error or not results:
         return str(results.error or "no hits")
     found = len(results.matches)

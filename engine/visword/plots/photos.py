@@ -29,7 +29,7 @@ class Photo:
     region: Region = (0, 0, 4, 3)
 
     @classmethod
-    def of(cls, image: ImageInput, area: int = LARGE_AREA) -> "Photo":
+    def of(cls, image: ImageInput, area: int = LARGE_AREA) -> Photo:
         picture = decode(image, area=area, colour=True)
         return cls(picture.pixels, picture.region)
 
@@ -45,7 +45,7 @@ def photo_or_blank(image: ImageInput | Photo, area: int) -> Photo:
         return Photo(None)
 
 
-def stored_photo(stored: "Hit | Entry", index: "Index | None", area: int = LARGE_AREA) -> Photo:
+def stored_photo(stored: Hit | Entry, index: Index | None, area: int = LARGE_AREA) -> Photo:
     """From the image's source, or else its thumbnail, or else blank; in its stored coordinates."""
     region = (0, 0, *stored.size)
     if stored.source:

@@ -30,7 +30,7 @@ MOST_NUMBERED = 20  # classes whose confusions are written out
 NAME_LENGTH = 28
 
 
-def histogram(counts: Any, weighted: Any, row: int = 0) -> "Figure":
+def histogram(counts: Any, weighted: Any, row: int = 0) -> Figure:
     """One image's word counts, above the same row of their tf-idf weights."""
     before, after = as_sparse(counts), as_sparse(weighted)
     check_width(after, before.shape[1])
@@ -51,7 +51,7 @@ def histogram(counts: Any, weighted: Any, row: int = 0) -> "Figure":
 
 def similarity_matrix(
     vectors: Any, labels: Sequence[Any] | None = None, metric: str = "cosine"
-) -> "Figure":
+) -> Figure:
     """Every row compared with every other. A run of equal `labels` is named once."""
     images = np.shape(vectors)[0]
     if images > MOST_COMPARED:
@@ -73,7 +73,7 @@ def similarity_matrix(
     return figure
 
 
-def confusion_matrix(evaluation: Evaluation) -> "Figure":
+def confusion_matrix(evaluation: Evaluation) -> Figure:
     """Where the images of each class went, in percent."""
     counts = evaluation.confusion
     shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -94,8 +94,8 @@ def confusion_matrix(evaluation: Evaluation) -> "Figure":
 
 
 def pyramid_levels(
-    image: ImageInput, features: "Features", words: np.ndarray, levels: int = 2
-) -> "Figure":
+    image: ImageInput, features: Features, words: np.ndarray, levels: int = 2
+) -> Figure:
     """Each level's grid over the image, above the word histograms of its cells.
 
     `words` is `vocabulary.quantize(features.descriptors)`.
@@ -134,7 +134,7 @@ def theme_sheet(
     *,
     count: int = 12,
     title: str | None = None,
-) -> "Figure":
+) -> Figure:
     """A theme's `count` most typical images.
 
     They are read from its keys, or taken from `images`, which has one for each row that was fitted.
@@ -155,11 +155,11 @@ def _content(key: str) -> bytes:
         return b""  # gets a grey cell
 
 
-def _figure(width: float, height: float) -> "Figure":
+def _figure(width: float, height: float) -> Figure:
     return new_figure(width, height, layout="compressed")
 
 
-def _name_both_axes(axes: "Axes", places: np.ndarray, names: np.ndarray) -> None:
+def _name_both_axes(axes: Axes, places: np.ndarray, names: np.ndarray) -> None:
     if len(names) > MOST_NAMED:
         return
     short = [label(str(name), NAME_LENGTH) for name in names]

@@ -16,7 +16,7 @@ FORMATS = ("png", "jpg", "jpeg", "webp", "svg", "pdf")
 DOTS_AN_INCH = 120
 
 
-def save(figure: "Figure", path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+def save(figure: Figure, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
     """Write a figure whole or not at all, in the format that the name's ending gives."""
     content = rendered(figure, format_of(path))
     with replacing(path, overwrite) as partial:
@@ -30,7 +30,7 @@ def format_of(path: str | os.PathLike[str]) -> str:
     return kind
 
 
-def rendered(figure: "Figure", kind: str) -> bytes:
+def rendered(figure: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the picture shows a box for it

@@ -20,13 +20,13 @@ LETTERS_AN_INCH = 14
 
 
 def contact_sheet(
-    images: Sequence["ImageInput | Photo | None"],
+    images: Sequence[ImageInput | Photo | None],
     captions: Sequence[str] | None = None,
     *,
     columns: int = 6,
     title: str | None = None,
     inches: float = 2.2,
-) -> "Figure":
+) -> Figure:
     """Images row by row, in cells `inches` wide. None leaves a cell empty.
 
     An image that cannot be read gets a grey cell. `figure.axes[i]` is the cell of image i, in

@@ -1,7 +1,7 @@
 """What visual words look like."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -28,7 +28,7 @@ MOST_PATCHES_AN_IMAGE = 4  # or one brick wall would fill the sheet
 IMAGES_AT_ONCE = 512
 
 
-def word(index: "Index", word: int, *, count: int = 40) -> "Figure":
+def word(index: Index, word: int, *, count: int = 40) -> Figure:
     """Patches of indexed images that have this word, each turned to its keypoint's angle."""
     check_count("count", count, 1, MOST_CELLS)
     with index.backend.open_part() as part:
@@ -47,7 +47,7 @@ def word(index: "Index", word: int, *, count: int = 40) -> "Figure":
     )
 
 
-def _patches(index: "Index", word: int, images: int) -> Iterator[tuple[Photo, str]]:
+def _patches(index: Index, word: int, images: int) -> Iterator[tuple[Photo, str]]:
     for entry in islice(_entries_with(index, word), images):
         with index.backend.open_part() as part:
             if not (stored := part.find(entry.key)):  # removed meanwhile
@@ -60,23 +60,22 @@ def _patches(index: "Index", word: int, images: int) -> Iterator[tuple[Photo, st
                 yield patch(photo, point), short_name(entry.key)
 
 
-def _entries_with(index: "Index", word: int) -> Iterator["Entry"]:
-    entries = index.entries()
-    while some := list(islice(entries, IMAGES_AT_ONCE)):
+def _entries_with(index: Index, word: int) -> Iterator[Entry]:
+    for some in batched(index.entries(), IMAGES_AT_ONCE, strict=False):
         terms = index.backend.terms([entry.key for entry in some])
         owners = np.searchsorted(terms.starts, np.flatnonzero(terms.words == word), "right") - 1
         yield from (some[owner] for owner in owners)
 
 
 def words(
-    index: "Index",
+    index: Index,
     query: ImageInput,
-    key: "Key",
+    key: Key,
     *,
     count: int = 10,
     region: Region | None = None,
     mirror: bool = False,
-) -> "Figure":
+) -> Figure:
     """The words that add most to a hit's score: where they are, their patches, and their shares."""
     check_count("count", count, 1, MOST_WORDS)
     found = index.explain(query, key, region=region, mirror=mirror)

@@ -22,7 +22,7 @@ from visword.threads import streamed
 GRID_FEATURES = ("dense-sift", "multiscale-sift", "patches", "edges")
 GRID_AREA = 300 * 240  # their patch sizes suit pictures of about this many pixels
 
-Area = int | str | None
+type Area = int | str | None
 
 
 def extraction(features: str, area: Area) -> Extraction:

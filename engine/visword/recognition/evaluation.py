@@ -44,7 +44,7 @@ class Evaluation:
     skipped: tuple[Skipped, ...] = ()
 
     @classmethod
-    def of(cls, labels: Any, predicted: Any, skipped: tuple[Skipped, ...] = ()) -> "Evaluation":
+    def of(cls, labels: Any, predicted: Any, skipped: tuple[Skipped, ...] = ()) -> Evaluation:
         classes = np.union1d(labels, predicted)
         if len(classes) == 1:  # scikit-learn would warn
             return cls(classes, np.array([[len(labels)]]), skipped)

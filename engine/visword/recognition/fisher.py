@@ -46,7 +46,7 @@ class Mixture:
     variances: np.ndarray  # (k, d)
 
     @classmethod
-    def learn(cls, values: np.ndarray, gaussians: int, seed: int) -> "Mixture":
+    def learn(cls, values: np.ndarray, gaussians: int, seed: int) -> Mixture:
         if not np.ptp(values, axis=0).any():
             raise VocabularyError("the images are blank: all their descriptors are the same")
         pca = PCA(min(DIMENSIONS, *values.shape), svd_solver="covariance_eigh")

@@ -30,8 +30,8 @@ from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
 SAMPLE_IMAGES = 1000  # a vocabulary is learnt from this many random images,
 SAMPLE_DESCRIPTORS = 1_500_000  # or from fewer if they give this many descriptors
 
-GivenVocabulary = Vocabulary | str | os.PathLike[str] | None
-SparseRow = tuple[np.ndarray, np.ndarray]  # ascending columns, and their values
+type GivenVocabulary = Vocabulary | str | os.PathLike[str] | None
+type SparseRow = tuple[np.ndarray, np.ndarray]  # ascending columns, and their values
 
 
 class BagOfWords(Encoder):

@@ -32,7 +32,7 @@ _WEIGHTS = {
 }
 _CSR = ("data", "indices", "indptr")
 
-Parts = Callable[[dict[str, Any]], tuple[Encoder, Any]]
+type Parts = Callable[[dict[str, Any]], tuple[Encoder, Any]]
 """Makes the unfitted encoder and learner that a classifier's options describe."""
 
 

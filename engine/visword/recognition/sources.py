@@ -8,7 +8,7 @@ from visword.errors import ImageError, NoFeaturesError, OptionError
 from visword.features.batch import Images, Source, each_image
 from visword.images.files import ImageFile, Skipped
 
-OnFailure = Callable[[int, ImageError], None]
+type OnFailure = Callable[[int, ImageError], None]
 """Is told the position of an image that gave no features, and why. It may raise."""
 
 

@@ -39,7 +39,7 @@ class LocalPart:
         ids = scores.ids[places].tolist()
         entries = self._snapshot.entries(ids)
         matching.confirm(self._snapshot.connection, dict(zip(ids, entries, strict=True)))
-        found = map(Candidate, entries, ids, scores.values[places].tolist())
+        found = map(Candidate, entries, ids, scores.values[places].tolist(), strict=False)
         return Shortlist.cut(list(found), limit, scores.walked)
 
     def verify(self, probe: Probe, candidates: Sequence[Candidate]) -> list[Verdict]:

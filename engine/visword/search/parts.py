@@ -26,7 +26,7 @@ class Shortlist:
     walked: int  # postings
 
     @classmethod
-    def cut(cls, candidates: list[Candidate], limit: int, walked: int) -> "Shortlist":
+    def cut(cls, candidates: list[Candidate], limit: int, walked: int) -> Shortlist:
         return cls(sorted(candidates, key=lambda c: (-c.score, c.entry.key))[:limit], walked)
 
 
@@ -48,7 +48,7 @@ class Part(Protocol):
 
 
 # Calls a method of some parts, each with its own arguments, and returns answers by part number.
-CallParts = Callable[[str, dict[int, tuple]], dict[int, Any]]
+type CallParts = Callable[[str, dict[int, tuple]], dict[int, Any]]
 
 
 class Combined:

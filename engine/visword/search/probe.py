@@ -22,7 +22,7 @@ class Probe:
     mirrored: bool = False  # if so, keypoints and region are those of the flipped picture
 
     @classmethod
-    def of_views(cls, vocabulary: Vocabulary, views: Views, assignments: int) -> "list[Probe]":
+    def of_views(cls, vocabulary: Vocabulary, views: Views, assignments: int) -> list[Probe]:
         (x, y, w, h), size = views.region, views.features[0].size
         regions = views.region, (size[0] - x - w, y, w, h)
         return [
@@ -31,7 +31,7 @@ class Probe:
         ]
 
     @classmethod
-    def of_encoded(cls, image: Encoded, size: tuple[int, int]) -> "Probe":
+    def of_encoded(cls, image: Encoded, size: tuple[int, int]) -> Probe:
         """A stored image as a query. It has only the one word for each feature."""
         starts = np.flatnonzero(np.diff(image.words, prepend=-1, append=-1))
         members = np.arange(len(image.words))

@@ -31,7 +31,7 @@ class Scores:
         places = np.flatnonzero(self.values >= floor if floor else self.values > 0)
         return places[self.values[places] >= _highest(self.values[places], limit)]
 
-    def among(self, ids: np.ndarray) -> "Scores":
+    def among(self, ids: np.ndarray) -> Scores:
         places = np.searchsorted(self.ids, ids)
         values = np.zeros_like(self.values)
         values[places] = self.values[places]

@@ -34,7 +34,7 @@ class Statistics:
     frequencies: np.ndarray  # (words,) int32 document frequencies
 
     @classmethod
-    def summed(cls, parts: Sequence["Statistics"]) -> "Statistics":
+    def summed(cls, parts: Sequence[Statistics]) -> Statistics:
         frequencies = np.add.reduce([part.frequencies for part in parts], dtype=np.int32)
         return cls(sum(part.images for part in parts), frequencies)
 
@@ -55,7 +55,7 @@ class WeightedQuery:
     signatures: np.ndarray | None  # None for tf-idf
 
     @classmethod
-    def summed(cls, parts: Sequence[tuple["WeightedQuery", float]]) -> "WeightedQuery":
+    def summed(cls, parts: Sequence[tuple[WeightedQuery, float]]) -> WeightedQuery:
         """The query whose scores are the sum of these queries' scores, each times its factor."""
         words = np.concatenate([query.words for query, _ in parts])
         order = np.argsort(words, kind="stable")
@@ -63,12 +63,12 @@ class WeightedQuery:
         signed = [query.signatures for query, _ in parts if query.signatures is not None]
         return cls(words[order], weights[order], np.concatenate(signed)[order] if signed else None)
 
-    def only(self, wanted: np.ndarray | slice) -> "WeightedQuery":
+    def only(self, wanted: np.ndarray | slice) -> WeightedQuery:
         signatures = None if self.signatures is None else self.signatures[wanted]
         return WeightedQuery(self.words[wanted], self.weights[wanted], signatures)
 
 
-def weigh(bag: "Bag", scoring: str, statistics: Statistics) -> WeightedQuery:
+def weigh(bag: Bag, scoring: str, statistics: Statistics) -> WeightedQuery:
     """Scaled so that an image scores about 1 against itself; exactly 1 for tf-idf."""
     own_words, counts = np.unique(bag.nearest, return_counts=True)
     own_frequencies = statistics.frequencies[own_words]

@@ -6,13 +6,11 @@ A few long-lived threads also keep memory flat: each holds one decoded image and
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import HTTPException, Request
 
 from visword.threads import cores
-
-Result = TypeVar("Result")
 
 CALLER_LEFT = 499  # nginx's status for it; only the metrics see it
 
@@ -21,7 +19,7 @@ class Lane:
     def __init__(self, name: str, threads: int) -> None:
         self._pool = ThreadPoolExecutor(threads, f"visword-{name}")
 
-    async def run(self, request: Request, work: Callable[[], Result]) -> Result:
+    async def run[Result](self, request: Request, work: Callable[[], Result]) -> Result:
         """The result of `work`, which is dropped if the caller hangs up before its turn."""
         job = self._pool.submit(work)
         result = asyncio.wrap_future(job)

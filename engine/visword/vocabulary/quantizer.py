@@ -20,7 +20,7 @@ class Grid:
     scale: float
 
     @classmethod
-    def around(cls, points: np.ndarray) -> "Grid":
+    def around(cls, points: np.ndarray) -> Grid:
         low = points.min(axis=0)
         return cls(low, float(np.float32(255 / (float((points - low).max()) or 1))))
 
@@ -53,7 +53,7 @@ class Quantizer:
     centroids: np.ndarray  # (words, d) uint8
 
     @classmethod
-    def flat(cls, centroids: np.ndarray) -> "Quantizer":
+    def flat(cls, centroids: np.ndarray) -> Quantizer:
         """One cell, so that the search is exact."""
         return cls(centroids[:1], np.array([0, len(centroids)]), centroids)
 
@@ -87,7 +87,7 @@ class Quantizer:
         return found, distances
 
     @functools.cached_property
-    def _coarse(self) -> "Quantizer":
+    def _coarse(self) -> Quantizer:
         return Quantizer.flat(self.cells)
 
     @functools.cached_property

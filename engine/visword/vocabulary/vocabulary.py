@@ -44,7 +44,7 @@ class Vocabulary:
     @classmethod
     def train(
         cls,
-        images: "Images",
+        images: Images,
         words: int = 100_000,
         *,
         method: str = "hierarchical",
@@ -52,7 +52,7 @@ class Vocabulary:
         seed: int = 0,
         samples: int | None = None,
         progress: bool | None = None,
-    ) -> "Vocabulary":
+    ) -> Vocabulary:
         """Learn `words` words from images, folders or `Features`.
 
         At most `samples` descriptors are kept, drawn evenly from all images.
@@ -62,18 +62,18 @@ class Vocabulary:
         return cls(features, *train(images, words, method, features, seed, samples, progress))
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> "Vocabulary":
+    def load(cls, path: str | os.PathLike[str]) -> Vocabulary:
         """Read a file that `save` wrote."""
         return cls.from_bytes(file.read(path), os.fspath(path))
 
     @staticmethod
     @functools.cache
-    def default() -> "Vocabulary":
+    def default() -> Vocabulary:
         """The SIFT vocabulary that ships with visword."""
         return Vocabulary.load(DEFAULT_FILE)
 
     @classmethod
-    def from_bytes(cls, data: bytes, name: str = "the vocabulary") -> "Vocabulary":
+    def from_bytes(cls, data: bytes, name: str = "the vocabulary") -> Vocabulary:
         """The inverse of `to_bytes`. `name` is for error messages."""
         return cls(*file.unpack(data, name))
 
