@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from visword.errors import OptionError
-from visword.images.files import ImageFile, canonical, find_files
-from visword.images.tables import read_csv
+from visword.sources.files import ImageFile, canonical, find_files
+from visword.sources.tables import read_csv
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,8 @@ from visword.features.batch import extract_many
 from visword.features.extract import extract_with
 from visword.features.settings import Extraction
 from visword.images.decode import Region
-from visword.images.files import describe
 from visword.progress import progress_bar
+from visword.sources.files import describe
 
 
 class Shelf:

@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 import numba
 import numpy as np
 
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 from visword_storage.changes import StoredImage
-from visword_storage.records import Encoded, Records
+from visword_storage.postings.records import Encoded, Records
 
 POSTING = np.dtype(
     [("signature", "u8"), ("word", "i4"), ("first", "u4"), ("count", "u2")], align=True

@@ -12,8 +12,8 @@ from benchmarks import datasets, edits
 from benchmarks.datasets import Dataset
 from benchmarks.measuring import arguments, filled, milliseconds, table
 from benchmarks.shelf import Shelf
+from visword.matching.verification import project
 from visword.presets import PRESETS
-from visword.search.verification import project
 from visword.threads import streamed
 
 Row = tuple[str, float]

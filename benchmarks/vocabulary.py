@@ -23,9 +23,9 @@ from benchmarks.measuring import accuracy, arguments, filled, median_ms, table
 from benchmarks.shelf import Shelf
 from visword import ViswordError, Vocabulary
 from visword.features.settings import Extraction
-from visword.images.files import describe, read_file
 from visword.indexing.reading import digest_of
 from visword.search.options import SCORINGS
+from visword.sources.files import describe, read_file
 from visword.vocabulary.train import LEAST_DESCRIPTORS_A_WORD
 
 TIMED_QUERIES = 30

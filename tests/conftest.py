@@ -1,3 +1,4 @@
+import shutil
 import signal
 import tempfile
 from pathlib import Path
@@ -49,12 +50,31 @@ def toy_index(tmp_path):
 
 
 @pytest.fixture
+def folder(photos, tmp_path):
+    """Four photos that a test may change, one of them in a subfolder."""
+    (tmp_path / "disk" / "sub").mkdir(parents=True)
+    for name in ("astronaut", "chelsea", "coffee"):
+        shutil.copy(photos / f"{name}.jpg", tmp_path / "disk")
+    shutil.copy(photos / "rocket.jpg", tmp_path / "disk" / "sub")
+    return tmp_path / "disk"
+
+
+@pytest.fixture
+def synced_index(folder, tmp_path):
+    """An index that follows `folder`, with one of its files under the key "sku"."""
+    with visword.Index.create(tmp_path / "index.db", preset="fast") as index:
+        index.put("sku", folder / "coffee.jpg", {"brand": "acme"})
+        index.sync(folder)
+        yield index
+
+
+@pytest.fixture
 def tiny_segments(monkeypatch):
     """Shrink storage's sizes, so that a few dozen images take every path that millions do."""
-    monkeypatch.setattr("visword_storage.inbox.MOST_IMAGES", 3)
-    monkeypatch.setattr("visword_storage.layout.ROW_BYTES", 256)
-    monkeypatch.setattr("visword_storage.segment.BATCH_BYTES", 1024)
-    monkeypatch.setattr("visword_storage.segment.SLAB_BYTES", 2048)
+    monkeypatch.setattr("visword_storage.postings.inbox.MOST_IMAGES", 3)
+    monkeypatch.setattr("visword_storage.postings.layout.ROW_BYTES", 256)
+    monkeypatch.setattr("visword_storage.postings.segment.BATCH_BYTES", 1024)
+    monkeypatch.setattr("visword_storage.postings.segment.SLAB_BYTES", 2048)
     monkeypatch.setattr("visword_storage.store.BRIEF_STEP_BYTES", 700)
     monkeypatch.setattr("visword.search.scores.LEAST_POSTINGS_A_THREAD", 10)
 

@@ -13,8 +13,8 @@ from benchmarks import datasets, edits
 from benchmarks.synthetic import Mixer
 from tests import invented
 from tests.photos import photo
-from visword.indexing.encode import encode
-from visword_storage.records import Records
+from visword.vocabulary.encode import encode
+from visword_storage.postings.records import Records
 
 
 def run(module, *arguments):

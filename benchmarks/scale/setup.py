@@ -13,9 +13,9 @@ from benchmarks import datasets, peers
 from benchmarks.shelf import Shelf
 from benchmarks.synthetic import Mixer
 from visword import Features, Vocabulary
-from visword.indexing.encode import encode
 from visword.presets import PRESETS
 from visword.threads import streamed
+from visword.vocabulary.encode import encode
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from visword.indexing.loading import load
 from visword.search.scores import score
 from visword.search.weighting import Statistics, weigh
 from visword.threads import cores
-from visword_storage.merge import Plan
+from visword_storage.postings.merge import Plan
 
 TFIDF = {"scoring": "tfidf", "verify": False}
 SCIPY_QUERIES = 10
@@ -59,8 +59,8 @@ def _beside_scipy(index: Index, queries: list[Features]) -> dict[str, float]:
     """The tf-idf walk alone. scipy's matrix holds just the rows that the query uses."""
     times = []
     with index.backend.store.reading() as snapshot:
-        contents, words = snapshot.contents, snapshot.manifest.words
-        statistics = Statistics(snapshot.manifest.images, contents.frequencies)
+        contents, words = snapshot.contents, snapshot.inventory.words
+        statistics = Statistics(snapshot.inventory.images, contents.frequencies)
         segments = [view.segment for view in contents.views]
         plan = Plan(0, segments, np.concatenate([s.image_ids for s in segments]), words)
         for features in queries:

@@ -24,41 +24,41 @@ from visword.errors import (
 )
 
 if TYPE_CHECKING:
-    from visword.collection.backend import Info
+    from visword.backend.protocol import Info
     from visword.collection.vectors import Vectors
     from visword.features.extract import extract
     from visword.features.model import Features
-    from visword.images.entries import Skipped
-    from visword.images.manifest import read_manifest
     from visword.index import Index
     from visword.indexing.pipeline import Report
     from visword.indexing.sync import SyncReport
     from visword.search.explanation import Explanation, compare, explain_pair
     from visword.search.options import SearchOptions
     from visword.search.results import Hit, Results
+    from visword.sources.manifest import read_manifest
+    from visword.sources.names import Skipped
     from visword.vocabulary.vocabulary import Vocabulary
-    from visword_storage.catalogue import Entry
+    from visword_storage.catalogue.entries import Entry
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Entry": "visword_storage.catalogue",
+    "Entry": "visword_storage.catalogue.entries",
     "Explanation": "visword.search.explanation",
     "Features": "visword.features.model",
     "Hit": "visword.search.results",
     "Index": "visword.index",
-    "Info": "visword.collection.backend",
+    "Info": "visword.backend.protocol",
     "Report": "visword.indexing.pipeline",
     "Results": "visword.search.results",
     "SearchOptions": "visword.search.options",
-    "Skipped": "visword.images.entries",
+    "Skipped": "visword.sources.names",
     "SyncReport": "visword.indexing.sync",
     "Vectors": "visword.collection.vectors",
     "Vocabulary": "visword.vocabulary.vocabulary",
     "compare": "visword.search.explanation",
     "explain_pair": "visword.search.explanation",
     "extract": "visword.features.extract",
-    "read_manifest": "visword.images.manifest",
+    "read_manifest": "visword.sources.manifest",
 }
 _SUBPACKAGES = ("cluster", "plots", "recognition", "server")
 

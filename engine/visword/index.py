@@ -8,32 +8,32 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from visword import memory as budgets
-from visword.collection import removal
-from visword.collection.backend import Backend, Info
-from visword.collection.local import LocalBackend
-from visword.collection.removal import Key, key_of
+from visword.backend.one_file import FileBackend
+from visword.backend.protocol import Backend, Info
 from visword.errors import OptionError, UnknownKeyError
+from visword.indexing import removal
+from visword.indexing.removal import Key, key_of
 from visword.options import check_timeout
 from visword.presets import Settings
 from visword.progress import progress_bar
 from visword.search.options import SearchArguments, SearchOptions
-from visword_storage.catalogue import Entry
-from visword_storage.fields import checked_metadata
-from visword_storage.filters import Filter
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.fields import checked_metadata
+from visword_storage.catalogue.filters import Filter
 
 if TYPE_CHECKING:
     from visword.collection.vectors import Vectors
-    from visword.collection.writer import Writer
     from visword.features.batch import Images
     from visword.features.extract import Image
     from visword.features.model import Features
     from visword.features.workers import Executor
-    from visword.images.files import ImageFile, Skipped
     from visword.indexing.pipeline import Report
     from visword.indexing.sync import SyncReport
+    from visword.indexing.writer import Writer
     from visword.search.explanation import Explanation
     from visword.search.results import Results
     from visword.search.searcher import Searcher
+    from visword.sources.files import ImageFile, Skipped
     from visword.vocabulary.vocabulary import Vocabulary
 
 type PathLike = str | os.PathLike[str]
@@ -72,7 +72,7 @@ class Index:
 
         check_timeout(timeout)
         budget, vocabulary = budgets.budget(memory), as_vocabulary(vocabulary)
-        LocalBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary.features))
+        FileBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary.features))
         index = Index.open(path, memory=budget, timeout=timeout)
         index.vocabulary = vocabulary
         return index
@@ -92,7 +92,7 @@ class Index:
         `timeout` seconds for other writers.
         """
         check_timeout(timeout)
-        return Index(LocalBackend(_resolved(path), readonly, budgets.budget(memory), timeout))
+        return Index(FileBackend(_resolved(path), readonly, budgets.budget(memory), timeout))
 
     def close(self) -> None:
         """Release the file and the cache. Once all users have closed it, an index is one file."""
@@ -199,7 +199,7 @@ class Index:
 
         Keys and metadata are kept. Calling it again with the same arguments resumes.
         """
-        from visword.collection.rebuild import prepare_target
+        from visword.indexing.rebuild import prepare_target
         from visword.vocabulary.vocabulary import as_vocabulary
 
         vocabulary = self.vocabulary if vocabulary is None else as_vocabulary(vocabulary)
@@ -338,7 +338,7 @@ class Index:
         return Searcher(self.vocabulary, self.settings, self.backend.open_part)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
-        from visword.collection.writer import Writer
+        from visword.indexing.writer import Writer
 
         return Writer(self.backend, self.vocabulary, self.settings.extraction, progress, executor)
 

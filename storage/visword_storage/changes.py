@@ -8,13 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 from sqlalchemy import Connection
 
-from visword_storage import catalogue, cells, inbox, layout, records, schema
-from visword_storage.cache import read_frequencies
-from visword_storage.catalogue import Entry
-from visword_storage.inbox import NewImages
-from visword_storage.manifest import Manifest, SegmentState
-from visword_storage.records import Encoded, Records
-from visword_storage.segment import write_segment
+from visword_storage.catalogue import entries
+from visword_storage.catalogue.entries import Entry
+from visword_storage.file import cells, schema
+from visword_storage.postings import inbox, layout, records
+from visword_storage.postings.cache import read_frequencies
+from visword_storage.postings.inbox import NewImages
+from visword_storage.postings.inventory import Inventory, SegmentState
+from visword_storage.postings.records import Encoded, Records
+from visword_storage.postings.segment import write_segment
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,61 +28,61 @@ class StoredImage:
     thumbnail: bytes | None = None
 
 
-def insert(connection: Connection, manifest: Manifest, images: Sequence[StoredImage]) -> None:
+def insert(connection: Connection, inventory: Inventory, images: Sequence[StoredImage]) -> None:
     """Add images whose keys are free."""
-    ids = list(range(manifest.next_image, manifest.next_image + len(images)))
-    manifest.next_image += len(images)
+    ids = list(range(inventory.next_image, inventory.next_image + len(images)))
+    inventory.next_image += len(images)
     by_id = dict(zip(ids, images, strict=True))
-    catalogue.insert_entries(connection, {i: image.entry for i, image in by_id.items()})
+    entries.insert_entries(connection, {i: image.entry for i, image in by_id.items()})
     small = {i: image.thumbnail for i, image in by_id.items() if image.thumbnail}
     cells.write_rows(connection, schema.thumbnails, small)
 
     features = Records.of([image.encoded for image in images])
     signatures = np.concatenate([image.encoded.signatures for image in images], dtype=np.uint64)
     counts = [len(image.encoded.signatures) for image in images]
-    if counts != np.diff(features.terms.starts).tolist() or not features.fit(manifest.words):
+    if counts != np.diff(features.terms.starts).tolist() or not features.fit(inventory.words):
         raise ValueError("encoded images need sorted words of this vocabulary, each signed once")
     records.write(connection, ids, features)
-    _count(connection, manifest, features, +1)
+    _count(connection, inventory, features, +1)
 
     new = NewImages(ids, features.terms, signatures)
-    if len(manifest.inbox) + len(ids) <= inbox.MOST_IMAGES:
+    if len(inventory.inbox) + len(ids) <= inbox.MOST_IMAGES:
         new.write(connection)
-        manifest.inbox += ids
+        inventory.inbox += ids
     else:
-        fold(connection, manifest, new)
+        fold(connection, inventory, new)
 
 
-def fold(connection: Connection, manifest: Manifest, new: NewImages | None = None) -> None:
+def fold(connection: Connection, inventory: Inventory, new: NewImages | None = None) -> None:
     """Write the inbox, and any images that are not in it yet, as a segment."""
-    if manifest.inbox:
-        waiting = NewImages.read(connection, manifest)
+    if inventory.inbox:
+        waiting = NewImages.read(connection, inventory)
         new = waiting.followed_by(new) if new else waiting
         connection.execute(schema.inbox.delete())
-        manifest.inbox = []
+        inventory.inbox = []
     if new:
-        segment = manifest.new_segment_id()
-        directory, packed = layout.lay_out(new.postings(manifest.words), 0, len(new.ids))
+        segment = inventory.new_segment_id()
+        directory, packed = layout.lay_out(new.postings(inventory.words), 0, len(new.ids))
         schema.postings(segment).create(connection)
         layout.write_rows(connection, segment, directory, packed)
         state = write_segment(connection, segment, np.array(new.ids), new.word_counts, directory)
-        manifest.segments.append(state)
-        manifest.version += 1
+        inventory.segments.append(state)
+        inventory.version += 1
 
 
-def delete(connection: Connection, manifest: Manifest, ids: Sequence[int]) -> None:
+def delete(connection: Connection, inventory: Inventory, ids: Sequence[int]) -> None:
     """Remove images that exist. Their postings in segments stay, under tombstones."""
-    _count(connection, manifest, records.read(connection, ids, manifest.words), -1)
-    catalogue.delete_entries(connection, ids)
+    _count(connection, inventory, records.read(connection, ids, inventory.words), -1)
+    entries.delete_entries(connection, ids)
     for table in (schema.records, schema.inbox, schema.thumbnails):
         cells.remove_rows(connection, table, ids)
 
     gone = set(ids)
-    folded = sorted(gone.difference(manifest.inbox))
-    manifest.inbox = [image for image in manifest.inbox if image not in gone]
-    firsts = [segment.first_image for segment in manifest.segments]
+    folded = sorted(gone.difference(inventory.inbox))
+    inventory.inbox = [image for image in inventory.inbox if image not in gone]
+    firsts = [segment.first_image for segment in inventory.segments]
     for place, images in itertools.groupby(folded, lambda image: bisect.bisect(firsts, image)):
-        bury(connection, manifest.segments[place - 1], np.array(list(images)))
+        bury(connection, inventory.segments[place - 1], np.array(list(images)))
 
 
 def bury(connection: Connection, segment: SegmentState, ids: np.ndarray) -> None:
@@ -90,10 +92,10 @@ def bury(connection: Connection, segment: SegmentState, ids: np.ndarray) -> None
     segment.dead += len(ids)
 
 
-def _count(connection: Connection, manifest: Manifest, features: Records, sign: int) -> None:
-    frequencies = read_frequencies(connection, manifest)
-    frequencies += sign * np.bincount(features.terms.words, minlength=manifest.words)
+def _count(connection: Connection, inventory: Inventory, features: Records, sign: int) -> None:
+    frequencies = read_frequencies(connection, inventory)
+    frequencies += sign * np.bincount(features.terms.words, minlength=inventory.words)
     cells.write_arrays(connection, "frequencies", [frequencies])
-    manifest.images += sign * (len(features.starts) - 1)
-    manifest.features += sign * len(features.words)
-    manifest.version += 1
+    inventory.images += sign * (len(features.starts) - 1)
+    inventory.features += sign * len(features.words)
+    inventory.version += 1

@@ -5,19 +5,20 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
-from visword_storage import cells, fields, schema
-from visword_storage.cache import Cache, View
-from visword_storage.checksum import ensure
-from visword_storage.database import driver
-from visword_storage.layout import Directory
-from visword_storage.merge import Plan
+from visword_storage.catalogue import fields
+from visword_storage.file import cells, schema
+from visword_storage.file.checksum import ensure
+from visword_storage.file.database import driver
+from visword_storage.postings.cache import Cache, View
+from visword_storage.postings.layout import Directory
+from visword_storage.postings.merge import Plan
 from visword_storage.snapshot import Snapshot
 from visword_storage.store import BULK_STEP_BYTES, IMAGES_AT_ONCE
 
 
 def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     """Raise IndexDamagedError at the first fault. `advance` counts the images checked."""
-    connection, manifest = snapshot.connection, snapshot.manifest
+    connection, inventory = snapshot.connection, snapshot.inventory
     (verdict,) = driver(connection).execute("PRAGMA integrity_check(1)").fetchone()
     ensure(verdict == "ok", f"SQLite reports {' '.join(verdict.split())}")
     for name in connection.scalars(select(schema.blobs.c.name)).all():
@@ -26,15 +27,15 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
         cells.read_rows(connection, schema.thumbnails, ids)
     _check_merge(snapshot)
 
-    contents = Cache(0).contents(connection, manifest)  # from the file, whatever is in memory
+    contents = Cache(0).contents(connection, inventory)  # from the file, whatever is in memory
     live = [view.segment.image_ids[view.live] for view in contents.views]
     everyone = np.concatenate([np.empty(0, np.int64), *live])
-    ensure(len(everyone) == manifest.images, "the manifest miscounts the images")
+    ensure(len(everyone) == inventory.images, "the inventory miscounts the images")
     for table in (schema.images, schema.records):
         ensure(np.array_equal(_ids(connection, table), everyone), f"wrong rows in {table.name}")
-    ensure(_ids(connection, schema.inbox).tolist() == manifest.inbox, "wrong rows in the inbox")
+    ensure(_ids(connection, schema.inbox).tolist() == inventory.inbox, "wrong rows in the inbox")
 
-    frequencies, features, field_rows = np.zeros(manifest.words, np.int64), 0, 0
+    frequencies, features, field_rows = np.zeros(inventory.words, np.int64), 0, 0
     for view, images in zip(contents.views, live, strict=True):
         expected = []
         for ids in _batches(images):
@@ -42,14 +43,14 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
             field_rows += fields.verify(connection, dict(zip(ids, metadata, strict=True)))
             record = snapshot.records(ids)
             terms, features = record.terms, features + len(record.words)
-            frequencies += np.bincount(terms.words, minlength=manifest.words)
+            frequencies += np.bincount(terms.words, minlength=inventory.words)
             expected.append(np.add.reduceat(_marks(terms.words, terms.counts), terms.starts[:-1]))
             counts = view.segment.word_counts[np.searchsorted(view.segment.image_ids, ids)]
             ensure((counts == np.diff(terms.starts)).all(), "an image's words are miscounted")
             advance(len(ids))
         found = _marks_by_image(snapshot, view, images)
         ensure((found == np.concatenate([[], *expected])).all(), "postings disagree with records")
-    ensure(features == manifest.features, "the manifest miscounts the features")
+    ensure(features == inventory.features, "the inventory miscounts the features")
     ensure((frequencies == contents.frequencies).all(), "document frequencies are wrong")
     stored_rows = connection.scalar(select(func.count()).select_from(schema.fields))
     ensure(stored_rows == field_rows, "fields belong to no image")
@@ -65,7 +66,7 @@ def _batches(ids: np.ndarray) -> Iterator[list[int]]:
 
 
 def _check_merge(snapshot: Snapshot) -> None:
-    if merge := snapshot.manifest.merge:
+    if merge := snapshot.inventory.merge:
         table, salt = schema.postings(merge.target), schema.row_salt(merge.target)
         for step in range(merge.steps):
             rows = Directory.read(snapshot.connection, f"merge/directory/{step}").row_ids
@@ -78,9 +79,9 @@ def _marks(words: np.ndarray, counts: np.ndarray) -> np.ndarray:
 
 
 def _marks_by_image(snapshot: Snapshot, view: View, images: np.ndarray) -> np.ndarray:
-    plan = Plan(view.segment.id, [view.segment], images, snapshot.manifest.words)
+    plan = Plan(view.segment.id, [view.segment], images, snapshot.inventory.words)
     marks, word = np.zeros(len(images)), 0
-    while word < snapshot.manifest.words:
+    while word < snapshot.inventory.words:
         end = plan.range_end(word, BULK_STEP_BYTES)
         flat = plan.read(snapshot, word, end)
         words = np.repeat(np.arange(word, end), np.diff(flat.starts))

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
-from visword_storage import catalogue, cells, schema
-from visword_storage.catalogue import Entry
-from visword_storage.checksum import ensure
+from visword_storage.catalogue import entries
+from visword_storage.catalogue.entries import Entry
 from visword_storage.errors import IndexDamagedError, UnknownKeyError
-from visword_storage.manifest import Manifest
+from visword_storage.file import cells, schema
+from visword_storage.file.checksum import ensure
+from visword_storage.postings.inventory import Inventory
 
 if TYPE_CHECKING:
-    from visword_storage.cache import Contents
-    from visword_storage.records import Encoded, Records
-    from visword_storage.segment import Lists, Segment
+    from visword_storage.postings.cache import Contents
+    from visword_storage.postings.records import Encoded, Records
+    from visword_storage.postings.segment import Lists, Segment
     from visword_storage.store import Store
 
 
@@ -27,19 +28,19 @@ class Snapshot:
 
     def __init__(self, store: Store, connection: Connection) -> None:
         self.connection = connection
-        self.manifest = Manifest.read(connection)
+        self.inventory = Inventory.read(connection)
         self._store = store
         self._connection_lock = threading.Lock()
 
     @functools.cached_property
     def contents(self) -> Contents:
-        return self._store.cache.contents(self.connection, self.manifest)
+        return self._store.cache.contents(self.connection, self.inventory)
 
     def entries(self, ids: Sequence[int]) -> list[Entry]:
-        return catalogue.by_id(self.connection, ids)
+        return entries.by_id(self.connection, ids)
 
     def find(self, keys: Iterable[str]) -> dict[str, tuple[int, Entry]]:
-        return catalogue.by_key(self.connection, keys)
+        return entries.by_key(self.connection, keys)
 
     def get(self, key: str) -> tuple[int, Entry]:
         return self.get_all([key])[0]
@@ -52,9 +53,9 @@ class Snapshot:
             raise UnknownKeyError(*error.args) from None
 
     def records(self, ids: Sequence[int]) -> Records:
-        from visword_storage import records
+        from visword_storage.postings import records
 
-        return records.decode(self._read_rows(schema.records, ids), self.manifest.words)
+        return records.decode(self._read_rows(schema.records, ids), self.inventory.words)
 
     def touch_images(self) -> None:
         """Read every record's and entry's page, so that the operating system caches them."""
@@ -67,8 +68,8 @@ class Snapshot:
 
     def encoded(self, ids: Sequence[int], keep: bool = True) -> list[Encoded]:
         """Images as they were stored, with their signatures looked up through their words."""
-        from visword_storage.lists import look_up
-        from visword_storage.records import Encoded
+        from visword_storage.postings.lists import look_up
+        from visword_storage.postings.records import Encoded
 
         features = self.records(ids)
         terms = features.terms

@@ -13,19 +13,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from visword_storage import catalogue, cells, files, schema
-from visword_storage.catalogue import Entry
-from visword_storage.database import Database, driver
+from visword_storage.catalogue import entries
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
 from visword_storage.errors import IndexBusyError, IndexFileError
-from visword_storage.filters import Filter
-from visword_storage.manifest import Manifest
-from visword_storage.merge_policy import AT_REST, COMPACT, LOADING, Policy
+from visword_storage.file import cells, files, schema
+from visword_storage.file.database import Database, driver
+from visword_storage.postings.inventory import Inventory
+from visword_storage.postings.merge_policy import AT_REST, COMPACT, LOADING, Policy
 from visword_storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from visword_storage.cache import Cache
     from visword_storage.changes import StoredImage
-    from visword_storage.merge import Merger
+    from visword_storage.postings.cache import Cache
+    from visword_storage.postings.merge import Merger
 
 BULK_STEP_BYTES = 16 << 20
 BRIEF_STEP_BYTES = 2 << 20  # the merging that a single put or remove does
@@ -57,7 +58,7 @@ class Store:
                 )
             with closing(Database(partial, False, 0)) as database, database.writing() as writer:
                 schema.tables.create_all(writer, checkfirst=False)
-                Manifest(words).write(writer)
+                Inventory(words).write(writer)
                 cells.write_arrays(writer, "frequencies", [np.zeros(words, np.int32)])
                 for name, content in header.items():
                     cells.write(writer, name, content)
@@ -66,7 +67,7 @@ class Store:
 
     @property
     def cache(self) -> Cache:
-        from visword_storage.cache import Cache
+        from visword_storage.postings.cache import Cache
 
         with self._lock:
             self._cache = self._cache or Cache(self.memory)
@@ -79,14 +80,14 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator[Snapshot]:
-        """One commit. Changes to the snapshot's manifest are stored with it.
+        """One commit. Changes to the snapshot's inventory are stored with it.
 
         Use the snapshot's `contents` only before changing anything, as they are cached by version.
         """
         with self.database.writing() as connection:
             snapshot = Snapshot(self, connection)
             yield snapshot
-            snapshot.manifest.write(connection)
+            snapshot.inventory.write(connection)
 
     def close(self) -> None:
         self.database.close()
@@ -97,7 +98,7 @@ class Store:
         limit = 64
         while True:
             with self.reading() as snapshot:
-                page = catalogue.page(snapshot.connection, matching.clause(few=True), after, limit)
+                page = entries.page(snapshot.connection, matching.clause(few=True), after, limit)
                 matching.confirm(snapshot.connection, dict(page))
             yield from page
             if len(page) < limit:
@@ -111,8 +112,8 @@ class Store:
         latest = {image.entry.key: image for image in images}
         with self.writing() as snapshot:
             if old := [image for image, _ in snapshot.find(latest).values()]:
-                changes.delete(snapshot.connection, snapshot.manifest, old)
-            changes.insert(snapshot.connection, snapshot.manifest, list(latest.values()))
+                changes.delete(snapshot.connection, snapshot.inventory, old)
+            changes.insert(snapshot.connection, snapshot.inventory, list(latest.values()))
         return len(old) + len(images) - len(latest)
 
     def load(self, images: Sequence[StoredImage]) -> int:
@@ -130,18 +131,18 @@ class Store:
             ids = [image for image, _ in snapshot.find(keys).values()]
             for first in range(0, len(ids), IMAGES_AT_ONCE):
                 some = ids[first : first + IMAGES_AT_ONCE]
-                changes.delete(snapshot.connection, snapshot.manifest, some)
+                changes.delete(snapshot.connection, snapshot.inventory, some)
         return len(ids)
 
     def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
         """Change entries by key in one commit, and count those found. New keys must be free."""
         with self.writing() as snapshot:
             found = snapshot.find(edits)
-            if entries := {image: edits[key](entry) for key, (image, entry) in found.items()}:
-                if taken := snapshot.find({e.key for e in entries.values()}.difference(found)):
+            if edited := {image: edits[key](entry) for key, (image, entry) in found.items()}:
+                if taken := snapshot.find({e.key for e in edited.values()}.difference(found)):
                     raise IndexBusyError(f"another writer has just taken the key {min(taken)!r}")
-                catalogue.delete_entries(snapshot.connection, list(entries))
-                catalogue.insert_entries(snapshot.connection, entries)
+                entries.delete_entries(snapshot.connection, list(edited))
+                entries.insert_entries(snapshot.connection, edited)
         return len(found)
 
     def merge(
@@ -152,11 +153,11 @@ class Store:
         step_bytes: int = BULK_STEP_BYTES,
     ) -> None:
         """Commit steps of merging, until there is none to do."""
-        from visword_storage.merge import Merger
+        from visword_storage.postings.merge import Merger
 
         for _ in range(steps):
             with self.reading() as snapshot:
-                if not (snapshot.manifest.merge or policy.choose(snapshot.manifest.segments)):
+                if not (snapshot.inventory.merge or policy.choose(snapshot.inventory.segments)):
                     return
             with self.writing() as snapshot:
                 self._merger = self._merger or Merger()
@@ -180,7 +181,7 @@ class Store:
         from visword_storage import changes
 
         with self.writing() as snapshot:
-            changes.fold(snapshot.connection, snapshot.manifest)
+            changes.fold(snapshot.connection, snapshot.inventory)
         self.merge(COMPACT, advance)
         before_shrinking(self)
         self._shrink(0, advance)

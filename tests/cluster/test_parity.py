@@ -13,7 +13,7 @@ from visword.cluster import ShardedIndex, ShardLostError, open_index, split
 from visword.cluster.host import Patience
 from visword.cluster.layout import home
 from visword.search import norms
-from visword_storage.filters import Filter
+from visword_storage.catalogue.filters import Filter
 
 OPTIONS = [
     {"k": 48, "verify": False},

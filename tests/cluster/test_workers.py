@@ -18,7 +18,7 @@ from tests.cluster.samples import assert_same, assert_same_results
 from tests.photos import photo
 from visword import Index
 from visword.cluster import ClusterError, ShardedIndex, ShardLostError, connect, split
-from visword.cluster.visit import SearchInterruptedError
+from visword.cluster.session import SearchInterruptedError
 from visword.indexing import dask_reading, loading
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from visword.errors import ImageError
 from visword.images.decode import decode
-from visword.images.files import find_files
+from visword.sources.files import find_files
 
 PILLOW_CANNOT = {
     "plum-blossom-small.profile0.8bpc.yuv420.alpha-full.avif",

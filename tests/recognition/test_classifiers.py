@@ -15,7 +15,6 @@ from sklearn.svm import SVC, LinearSVC
 
 from visword.errors import ImageError, OptionError, OutputError
 from visword.features.model import Features
-from visword.images.files import Skipped
 from visword.recognition import (
     Evaluation,
     ImageClassifier,
@@ -26,6 +25,7 @@ from visword.recognition import (
     labelled_images,
     svm,
 )
+from visword.sources.files import Skipped
 
 OPTIONS = {"fisher": {"words": 4, "levels": 1}, "pyramid": {"words": 30}, "bayes": {"words": 60}}
 

@@ -16,8 +16,8 @@ from visword.errors import ImageError, IndexFileError, OptionError
 
 if TYPE_CHECKING:
     from visword.features.workers import Executor
-    from visword.images.entries import ImageFile, Skipped
     from visword.index import Index
+    from visword.sources.names import ImageFile, Skipped
 
 type Files = Iterator[ImageFile | Skipped]
 
@@ -51,8 +51,8 @@ def add(
     if not paths and manifest is None:
         raise BadParameter("give the index and then the images to add, or --manifest")
 
-    from visword.images.files import find_files
-    from visword.images.manifest import read_manifest
+    from visword.sources.files import find_files
+    from visword.sources.manifest import read_manifest
 
     listed = () if manifest is None else read_manifest(manifest)
     files = find_files(chain(listed, shared.with_standard_input(paths or ())))
@@ -82,10 +82,10 @@ def _create_for(
     Deleting an empty index afterwards would not do: another process may be adding to it.
     """
     from visword.features.batch import extract_many
-    from visword.images.entries import Skipped
     from visword.index import Index
     from visword.indexing.pipeline import Report
     from visword.presets import Settings
+    from visword.sources.names import Skipped
     from visword.vocabulary.vocabulary import as_vocabulary
 
     if looks_like_image(path):

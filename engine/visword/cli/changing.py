@@ -56,7 +56,7 @@ def remove(
 
 def _keys_named(index: Index, names: Iterable[str]) -> tuple[list[str], list[str]]:
     """The keys that the names stand for, and the names that stand for none."""
-    from visword.images.entries import canonical
+    from visword.sources.names import canonical
 
     keys, files = {}, {}
     for name in names:

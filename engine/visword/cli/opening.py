@@ -41,21 +41,21 @@ def open_index(
 
 
 def looks_like_image(path: str) -> bool:
-    from visword.images.formats import is_image_name
+    from visword.sources.formats import is_image_name
 
     return bool(is_image_name(os.path.basename(path)))
 
 
 def stored_key(index: Index, typed: str) -> str:
     """The key as typed, or else the key of the file at that path."""
-    from visword.images.entries import canonical
+    from visword.sources.names import canonical
 
     return canonical(typed) if typed not in index and canonical(typed) in index else typed
 
 
 def stored_prefix(index: Index, typed: str | None) -> str | None:
     """The prefix as typed. If no key has it and it ends in a slash, it is a folder's path."""
-    from visword.images.entries import canonical, is_url
+    from visword.sources.names import canonical, is_url
 
     if not typed or not typed.endswith(("/", os.sep)) or is_url(typed):
         return typed

@@ -73,7 +73,7 @@ def parse_region(typed: str | None) -> tuple[float, float, float, float] | None:
 
 def with_standard_input(paths: Iterable[str]) -> Iterator[str]:
     """The paths, with those on standard input in place of "-"."""
-    from visword.images.manifest import read_path_list
+    from visword.sources.manifest import read_path_list
 
     for path in paths:
         yield from read_path_list(sys.stdin.buffer) if path == "-" else [path]

@@ -14,7 +14,7 @@ from visword.errors import require
 from visword.outputs import check_free
 
 if TYPE_CHECKING:
-    from visword.images.entries import Skipped
+    from visword.sources.names import Skipped
 
 TYPICAL_LISTED = 3
 
@@ -92,8 +92,8 @@ def predict(model: ModelPath, paths: ImagePaths, as_json: AsJson = False) -> Non
       visword classify predict scenes.npz new/ one.jpg
       visword classify predict scenes.npz new/ --json
     """
-    from visword.images.entries import Skipped
     from visword.recognition import ImageClassifier
+    from visword.sources.names import Skipped
 
     results = ImageClassifier.load(model).classify(with_standard_input(paths))
     found = [result for result in results if not isinstance(result, Skipped)]

@@ -27,7 +27,7 @@ def parse_where(tests: Sequence[str] | None) -> dict[str, Any] | None:
 
 def _short(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:
     """Equality compares text, so that 007 stays 007. An order compares numbers where it can."""
-    from visword_storage.fields import number_of
+    from visword_storage.catalogue.fields import number_of
 
     test = _TEST.fullmatch(typed.strip())
     if not test or test[2] not in _OPERATORS:

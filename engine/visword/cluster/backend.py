@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from visword.backend.one_file import NORMS_SHARE
+from visword.backend.protocol import Info
+from visword.cluster.folder import Manifest
 from visword.cluster.host import Patience
 from visword.cluster.layout import Layout, by_home, home
-from visword.cluster.manifest import Manifest
 from visword.cluster.shards import Shards, oldest_first
-from visword.collection.backend import Info
-from visword.collection.local import NORMS_SHARE
 from visword.errors import IndexBusyError, IndexFileError, UnknownKeyError
 from visword.progress import progress_bar
-from visword_storage.catalogue import Entry
-from visword_storage.filters import Filter
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
 
 if TYPE_CHECKING:
     from visword.cluster.searching import Gatherer, Scattered
     from visword.search.weighting import Statistics
     from visword_storage.changes import StoredImage
-    from visword_storage.records import Terms
+    from visword_storage.postings.records import Terms
 
 
 FIRST_PAGE = 64  # entries from each shard
@@ -74,7 +74,7 @@ class ShardedBackend:
         return self._of_all("thumbnails", [key])[0]
 
     def terms(self, keys: Sequence[str]) -> Terms:
-        from visword_storage.records import Terms
+        from visword_storage.postings.records import Terms
 
         words, counts = zip(*self._of_all("bags", keys), strict=True)
         starts = np.cumsum([0, *map(len, words)])

@@ -6,19 +6,19 @@ from contextlib import ExitStack, closing
 from itertools import batched
 from typing import TYPE_CHECKING
 
+from visword.backend.one_file import FileBackend
+from visword.backend.protocol import Backend
 from visword.cluster.backend import ShardedBackend
 from visword.cluster.index import begin, open_index
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler
 from visword.cluster.shard import of_held
 from visword.cluster.shards import Access
-from visword.collection.backend import Backend
-from visword.collection.local import LocalBackend
-from visword.collection.removal import chunks
 from visword.errors import OptionError, VocabularyError
 from visword.index import Index, PathLike, _resolved
+from visword.indexing.removal import chunks
 from visword.progress import progress_bar
-from visword_storage.catalogue import Entry
-from visword_storage.filters import Filter
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
 from visword_storage.store import IMAGES_AT_ONCE
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def merge(
             raise OptionError("name at least one index to merge")
         _require_one_vocabulary(indexes)
         if not isinstance(target, Index) and not os.path.lexists(path := _resolved(target)):
-            LocalBackend.create(path, indexes[0].vocabulary, indexes[0].settings)
+            FileBackend.create(path, indexes[0].vocabulary, indexes[0].settings)
         merged = _opened(stack, target, access, readonly=False)
         if any(index.path == merged.path for index in indexes):
             raise OptionError(f"{merged.path} cannot be merged into itself")
@@ -127,5 +127,5 @@ def _is_same(entry: Entry, other: Entry | None) -> bool:
 def _images(backend: Backend, keys: Sequence[str]) -> list[StoredImage]:
     if isinstance(backend, ShardedBackend):
         return list(backend.images(keys).values())
-    assert isinstance(backend, LocalBackend)
+    assert isinstance(backend, FileBackend)
     return list(of_held(backend, keys, backend.export).values())

@@ -10,9 +10,9 @@ from typing import Any, Protocol
 
 from xxhash import xxh3_128_hexdigest
 
-from visword.cluster.manifest import Manifest
+from visword.cluster.folder import Manifest
+from visword.cluster.session import SearchInterruptedError, Visit
 from visword.cluster.shard import Shard, callers_layout
-from visword.cluster.visit import SearchInterruptedError, Visit
 from visword.errors import IndexDamagedError, IndexFileError, ShardLostError
 from visword.threads import parallel
 from visword_storage.store import Store

@@ -8,8 +8,8 @@ from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 from visword.cluster.backend import ShardedBackend, ShardedInfo, ShardInfo
+from visword.cluster.folder import Manifest
 from visword.cluster.host import Patience
-from visword.cluster.manifest import Manifest
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, connect
 from visword.cluster.shards import Access, Shards
 from visword.errors import IndexFileError
@@ -19,8 +19,8 @@ from visword.presets import Settings
 if TYPE_CHECKING:
     from distributed import Client
 
-    from visword.collection.writer import Writer
     from visword.features.workers import Executor
+    from visword.indexing.writer import Writer
     from visword.search.explanation import Explanation
     from visword.search.searcher import Searcher
     from visword.vocabulary.vocabulary import Vocabulary

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xxhash import xxh3_64_intdigest
 
 from visword.errors import ClusterError
-from visword_storage.catalogue import encode_key
+from visword_storage.catalogue.entries import encode_key
 
 MOST_SHARDS = 1024
 

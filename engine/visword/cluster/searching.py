@@ -10,16 +10,16 @@ from typing import Any
 
 from visword.cluster.host import Patience
 from visword.cluster.layout import Layout, home
+from visword.cluster.session import Greeting, SearchInterruptedError, digest_of
 from visword.cluster.shards import Shards, oldest_first
-from visword.cluster.visit import Greeting, SearchInterruptedError, digest_of
 from visword.errors import ShardLostError
+from visword.matching.probe import Probe
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Combined, Part, Shortlist
-from visword.search.probe import Probe
 from visword.search.results import Results
 from visword.search.searcher import Searcher
 from visword.search.weighting import Statistics, WeightedQuery
-from visword_storage.filters import Filter
+from visword_storage.catalogue.filters import Filter
 
 ATTEMPTS = 3
 SPREAD = 3.5  # standard deviations of a shard's share of the best

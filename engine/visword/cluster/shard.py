@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from visword.backend.one_file import FileBackend
 from visword.cluster.layout import Layout, OutdatedError, home
-from visword.collection.local import LocalBackend
 from visword.errors import IndexDamagedError, UnknownKeyError
-from visword_storage import catalogue, cells
-from visword_storage.catalogue import Entry
-from visword_storage.filters import Filter
+from visword_storage.catalogue import entries
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
+from visword_storage.file import cells
 from visword_storage.snapshot import Snapshot
 from visword_storage.store import Store
 
@@ -54,7 +55,7 @@ class _FencedStore(Store):
             self._cache.budget = memory
 
 
-class Shard(LocalBackend):
+class Shard(FileBackend):
     """Every method may be called again after a failure, and then changes nothing further."""
 
     store: _FencedStore
@@ -70,7 +71,7 @@ class Shard(LocalBackend):
 
     def page(self, matching: Filter, after: str | None, limit: int) -> list[Entry]:
         with self.store.reading() as snapshot:
-            rows = catalogue.page(snapshot.connection, matching.clause(few=True), after, limit)
+            rows = entries.page(snapshot.connection, matching.clause(few=True), after, limit)
         return [entry for _, entry in rows]
 
     def images(self, keys: Sequence[str]) -> dict[str, StoredImage]:
@@ -110,7 +111,7 @@ class Shard(LocalBackend):
         """How many images there are, and those of them that may be in another shard too."""
         with self.store.reading() as snapshot:
             leaving = cells.read_json(snapshot.connection, "leaving")
-            return snapshot.manifest.images, list(snapshot.find(leaving)) if leaving else []
+            return snapshot.inventory.images, list(snapshot.find(leaving)) if leaving else []
 
     def check_all(self, own: int, layout: Layout) -> None:
         self.check(progress=False)
@@ -142,7 +143,7 @@ class Shard(LocalBackend):
 
 
 def of_held[Value](
-    backend: LocalBackend, keys: Sequence[str], read: Callable[[Sequence[str]], list[Value]]
+    backend: FileBackend, keys: Sequence[str], read: Callable[[Sequence[str]], list[Value]]
 ) -> dict[str, Value]:
     """`read` for those of the keys that a file holds, while others may be removing them."""
     while held := list(backend.find(keys)):

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from visword import memory as budgets
+from visword.cluster.folder import Manifest
 from visword.cluster.host import Carrier, Errand, Host, Patience
 from visword.cluster.layout import Layout, OutdatedError
-from visword.cluster.manifest import Manifest
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, contact
 from visword.errors import IndexFileError, OptionError, ShardLostError
 from visword.index import TIMEOUT_SECONDS
@@ -45,7 +45,7 @@ class Shards:
         if access.scheduler is None:
             self.carrier = Host(None, budgets.budget(access.memory), access.readonly)
         else:
-            from visword.cluster.remote import DaskCarrier
+            from visword.cluster.dask_transport import DaskCarrier
 
             self.carrier = DaskCarrier(*contact(access.scheduler), access.deadline)
 

@@ -12,8 +12,8 @@ from dask.utils import parse_timedelta
 from tornado.ioloop import PeriodicCallback
 
 from visword import memory
+from visword.cluster.folder import Manifest
 from visword.cluster.host import Host
-from visword.cluster.manifest import Manifest
 
 HANDLER = "visword"
 THREADS = 64  # apart from Dask's task threads, so that a search never queues behind extraction

@@ -1,1 +1,1 @@
-"""Whole collections: where one is kept, and the jobs that visit every image."""
+"""Jobs that visit every picture: duplicates, pairs and vectors."""

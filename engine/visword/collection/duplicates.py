@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from visword.errors import ImageError, OptionError, UnknownKeyError
+from visword.matching.probe import Probe
 from visword.progress import Advance
 from visword.search.options import SearchOptions
-from visword.search.probe import Probe
 from visword.search.results import Hit
 from visword.search.searcher import Searcher
 from visword.threads import streamed

@@ -8,12 +8,12 @@ from pathlib import PurePath
 import numpy as np
 
 from visword.errors import OptionError, UnknownKeyError
-from visword.images.files import is_url
 from visword.progress import progress_bar
 from visword.search.options import SearchOptions
 from visword.search.searcher import Searcher
+from visword.sources.files import is_url
 from visword.threads import streamed
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 
 
 def names(entries: Iterable[Entry], root: str | None) -> dict[str, str]:

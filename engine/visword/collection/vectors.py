@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse
 
-from visword.collection.backend import Backend
+from visword.backend.protocol import Backend
 from visword.options import check_choice
 from visword.search.weighting import idf
-from visword_storage.filters import Filter
+from visword_storage.catalogue.filters import Filter
 from visword_storage.store import IMAGES_AT_ONCE
 
 WEIGHTINGS = ("tfidf", "frequency")

@@ -13,7 +13,7 @@ from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
-from visword.images.files import ImageFile, Skipped, find_files, is_url, read_file
+from visword.sources.files import ImageFile, Skipped, find_files, is_url, read_file
 
 type Source = Image | ImageFile | Skipped
 type Images = Source | Iterable[Source]

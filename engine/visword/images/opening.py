@@ -14,10 +14,10 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from visword.errors import ImageError, ViswordError
-from visword.images.formats import HEAD_BYTES, identify
 from visword.images.limits import MAX_PIXELS, check_size, pillow_allows, too_large
-from visword.images.local import cause, open_regular
 from visword.images.tones import join_bytes, to_bytes, white_level
+from visword.sources.disk import cause, open_regular
+from visword.sources.formats import HEAD_BYTES, identify
 
 type ImageInput = str | os.PathLike[str] | bytes | Image.Image | np.ndarray
 

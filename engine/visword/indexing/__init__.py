@@ -1,1 +1,1 @@
-"""From files to stored images, and keeping up with folders."""
+"""All that changes an index: add, sync, remove and rebuild."""

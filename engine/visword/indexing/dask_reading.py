@@ -14,8 +14,8 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin
 from visword.errors import ClusterError, ImageError
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
-from visword.images.files import ImageFile
 from visword.indexing.reading import Extracted, Task, fetched_ahead, is_light_task, read
+from visword.sources.files import ImageFile
 from visword.vocabulary.vocabulary import Vocabulary
 
 LARGEST_BATCH = 8  # files in a Dask task, whose own cost is a few milliseconds

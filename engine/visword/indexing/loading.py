@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 from visword_storage.changes import StoredImage
 
 COMMIT_SECONDS = 2.0

@@ -12,16 +12,16 @@ from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor, in_workers
-from visword.images.files import ImageFile, Skipped
-from visword.indexing.encode import encode
 from visword.indexing.loading import Target, load
 from visword.indexing.reading import Extracted, Task, as_source, fetched_ahead, is_light_task, read
 from visword.progress import Advance, progress_bar, shows_progress
+from visword.sources.files import ImageFile, Skipped
 from visword.threads import streamed
+from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary
-from visword_storage.catalogue import Entry, check_key
+from visword_storage.catalogue.entries import Entry, check_key
+from visword_storage.catalogue.fields import checked_metadata
 from visword_storage.changes import StoredImage
-from visword_storage.fields import checked_metadata
 
 KEYS_AT_ONCE = 512
 

@@ -13,12 +13,12 @@ from visword.features.batch import image_of, is_light
 from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
-from visword.images.files import ImageFile, Skipped, canonical, describe, is_url, read_file
+from visword.sources.files import ImageFile, Skipped, canonical, describe, is_url, read_file
 from visword.threads import streamed
 
 if TYPE_CHECKING:
     from visword.vocabulary.vocabulary import Vocabulary
-    from visword_storage.records import Encoded
+    from visword_storage.postings.records import Encoded
 
 FETCHING_THREADS = 16
 
@@ -58,7 +58,7 @@ def read(settings: Extraction, vocabulary: Vocabulary | None, task: Task) -> Ext
     if vocabulary is None:
         return Extracted(features.size, features, digest)
 
-    from visword.indexing.encode import encode
+    from visword.vocabulary.encode import encode
 
     return Extracted(features.size, encode(vocabulary, features), digest)
 

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import PurePath
 
 from visword.errors import ImageError
-from visword.images.files import ImageFile, Skipped, describe, find_files, is_url, read_file
 from visword.indexing.pipeline import is_current
 from visword.indexing.reading import digest_of
+from visword.sources.files import ImageFile, Skipped, describe, find_files, is_url, read_file
 from visword.threads import streamed
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 
 # An empty folder that held this many images is taken for a disk that is not mounted.
 LEAST_IMAGES_OF_A_DISK = 100

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from visword.errors import require
-from visword.images.entries import is_url
 from visword.plots.photos import Photo
+from visword.sources.names import is_url
 from visword.text import plain
 
 if TYPE_CHECKING:

@@ -10,12 +10,12 @@ from PIL import Image
 
 from visword.errors import ImageError, UnknownKeyError
 from visword.images.decode import ImageInput, Region, decode
-from visword.images.files import read_file
+from visword.sources.files import read_file
 
 if TYPE_CHECKING:
     from visword.index import Index
     from visword.search.results import Hit
-    from visword_storage.catalogue import Entry
+    from visword_storage.catalogue.entries import Entry
 
 LARGE_AREA = 1000 * 750
 PATCH_DIAMETERS = 6  # a SIFT descriptor spans 4 bins of 3 sigma, and a diameter is 2 sigma

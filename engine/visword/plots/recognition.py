@@ -8,7 +8,6 @@ import numpy as np
 
 from visword.errors import ImageError, OptionError
 from visword.images.decode import ImageInput, decode
-from visword.images.files import read_file
 from visword.options import check_count
 from visword.plots.drawing import label, new_figure
 from visword.plots.sheet import contact_sheet
@@ -17,6 +16,7 @@ from visword.recognition.evaluation import Evaluation
 from visword.recognition.pyramid import MOST_LEVELS, cell_of, level_weights
 from visword.recognition.themes import Theme
 from visword.recognition.vectors import as_sparse, check_width
+from visword.sources.files import read_file
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

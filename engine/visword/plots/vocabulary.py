@@ -8,20 +8,20 @@ import numpy as np
 
 from visword.errors import OptionError, require
 from visword.images.decode import ImageInput, Region
-from visword.indexing import geometry
 from visword.options import check_count
 from visword.plots.drawing import draw_number, new_figure, short_name, show_photo
 from visword.plots.features import WIDTH_INCHES, pair_height, show_pair
 from visword.plots.photos import Photo, patch, stored_photo
 from visword.plots.sheet import MOST_CELLS, contact_sheet
 from visword.text import verdict
+from visword.vocabulary import geometry
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from visword.collection.removal import Key
     from visword.index import Index
-    from visword_storage.catalogue import Entry
+    from visword.indexing.removal import Key
+    from visword_storage.catalogue.entries import Entry
 
 MOST_WORDS = 16  # more would not fit in a row
 MOST_PATCHES_AN_IMAGE = 4  # or one brick wall would fill the sheet

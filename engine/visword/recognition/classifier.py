@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from visword.errors import ImageError, OptionError
 from visword.features.batch import Images, Source
-from visword.images.files import Skipped
 from visword.options import check_choice
 from visword.recognition import model_file
 from visword.recognition.encoder import Area, Encoder
@@ -32,6 +31,7 @@ from visword.recognition.svm import (
     checked_labels,
     margins,
 )
+from visword.sources.files import Skipped
 
 METHODS = ("fisher", "pyramid", "bayes")
 BAYES_WORDS = 1000  # of a small vocabulary, most words are present in most images

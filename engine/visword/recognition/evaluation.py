@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.metrics import confusion_matrix
 
 from visword.errors import OptionError
-from visword.images.files import ImageFile, Skipped, find_files
-from visword.images.local import cause
+from visword.sources.disk import cause
+from visword.sources.files import ImageFile, Skipped, find_files
 
 
 def labelled_images(folder: str | os.PathLike[str]) -> tuple[list[ImageFile | Skipped], list[str]]:

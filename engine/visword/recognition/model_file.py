@@ -12,13 +12,13 @@ import scipy.sparse
 from sklearn.naive_bayes import BernoulliNB
 
 from visword.errors import ViswordError
-from visword.images.local import open_regular
 from visword.options import check_count
 from visword.outputs import replacing
 from visword.recognition.encoder import Encoder, extraction
 from visword.recognition.fisher import FisherVectors, Mixture
 from visword.recognition.pyramid import MOST_LEVELS
 from visword.recognition.svm import IntersectionSVM, LinearSVM
+from visword.sources.disk import open_regular
 from visword.vocabulary.vocabulary import Vocabulary
 
 FORMAT = "visword classifier"

@@ -6,7 +6,7 @@ import numpy as np
 
 from visword.errors import ImageError, NoFeaturesError, OptionError
 from visword.features.batch import Images, Source, each_image
-from visword.images.files import ImageFile, Skipped
+from visword.sources.files import ImageFile, Skipped
 
 type OnFailure = Callable[[int, ImageError], None]
 """Is told the position of an image that gave no features, and why. It may raise."""

@@ -14,12 +14,12 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from visword.errors import OptionError
-from visword.images.files import Skipped
 from visword.options import check_count
 from visword.recognition.encoder import Area
 from visword.recognition.histograms import BagOfWords, GivenVocabulary
 from visword.recognition.sources import Failures, listed, name_of
 from visword.recognition.vectors import as_sparse, check_width, densified
+from visword.sources.files import Skipped
 
 RESTARTS = 4
 

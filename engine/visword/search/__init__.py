@@ -1,1 +1,1 @@
-"""From a query to hits: weighting, the posting walk, verification and expansion."""
+"""One query against many pictures. It never writes."""

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from visword.matching.probe import Probe
+from visword.matching.verification import Verdict, project, within
 from visword.search.parts import Candidate, Part
-from visword.search.probe import Probe
-from visword.search.verification import Verdict, project, within
 from visword.search.weighting import Statistics, WeightedQuery, weigh
-from visword_storage.records import Encoded
+from visword_storage.postings.records import Encoded
 
 MOST_LENDERS = 4
 LENT_WEIGHT = 2.5  # against 1 for the query, whose own features also decide the inliers

@@ -9,19 +9,19 @@ from visword.errors import ImageError
 from visword.features.extract import Image, extract_with
 from visword.features.views import extract_views
 from visword.images.decode import Region
-from visword.images.files import ImageFile
-from visword.indexing.encode import encode
 from visword.indexing.reading import as_source
+from visword.matching.probe import Probe
+from visword.matching.verification import inlier_points, verify
 from visword.presets import Settings
 from visword.search.parts import Candidate
-from visword.search.probe import Probe
 from visword.search.procedure import Ranked
 from visword.search.results import Hit
-from visword.search.verification import inlier_points, verify
 from visword.search.weighting import SELECTIVITY, Statistics, weigh
+from visword.sources.files import ImageFile
+from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
-from visword_storage.catalogue import Entry
-from visword_storage.records import Encoded, Records
+from visword_storage.catalogue.entries import Entry
+from visword_storage.postings.records import Encoded, Records
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,11 +12,11 @@ import numpy as np
 from visword.search.walk import add_squared_frequencies
 from visword.search.weighting import Statistics
 from visword.threads import parallel
-from visword_storage import cells
-from visword_storage.cache import INBOX
-from visword_storage.checksum import ensure
 from visword_storage.compiled import kernel
-from visword_storage.segment import Segment
+from visword_storage.file import cells
+from visword_storage.file.checksum import ensure
+from visword_storage.postings.cache import INBOX
+from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
 from visword_storage.store import Store
 
@@ -44,14 +44,14 @@ def inverse_norms(snapshot: Snapshot, statistics: Statistics) -> list[np.ndarray
 def save_norms(store: Store, statistics: Statistics | None = None) -> None:
     """Bring the stored sums up to date, so that no process has to start from old ones."""
     with store.reading() as snapshot:
-        own = Statistics(snapshot.manifest.images, snapshot.contents.frequencies)
+        own = Statistics(snapshot.inventory.images, snapshot.contents.frequencies)
         inverse_norms(snapshot, statistics or own)  # a shard is given those of the whole collection
         computed = _all_sums(snapshot)
     for segment, kept in computed:
         with kept.lock:
             arrays = [kept.frequencies, kept.sums.flatten()]
         with store.writing() as snapshot:
-            if any(state.id == segment.id for state in snapshot.manifest.segments):
+            if any(state.id == segment.id for state in snapshot.inventory.segments):
                 cells.write_arrays(snapshot.connection, _name(segment), arrays)
 
 
@@ -69,7 +69,7 @@ def _name(segment: Segment) -> str:
 
 
 def _all_sums(snapshot: Snapshot) -> list[tuple[Segment, _Sums]]:
-    segments, words = [view.segment for view in snapshot.contents.views], snapshot.manifest.words
+    segments, words = [view.segment for view in snapshot.contents.views], snapshot.inventory.words
     for segment in segments:
         if "norms" in segment.derived:
             continue

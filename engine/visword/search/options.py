@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 
 from visword.errors import OptionError
 from visword.options import check_choice, check_count
-from visword_storage.filters import Filter
+from visword_storage.catalogue.filters import Filter
 
 SCORINGS = ("signature", "tfidf")
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from visword.search.probe import Probe
-from visword.search.verification import Verdict
+from visword.matching.probe import Probe
+from visword.matching.verification import Verdict
 from visword.search.weighting import Statistics, WeightedQuery
-from visword_storage.catalogue import Entry
-from visword_storage.filters import Filter
-from visword_storage.records import Encoded
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
+from visword_storage.postings.records import Encoded
 
 
 @dataclass(frozen=True, eq=False)

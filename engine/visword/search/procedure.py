@@ -5,12 +5,12 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from visword.matching.probe import Probe
+from visword.matching.verification import Verdict, outlines
 from visword.search.expansion import expanded
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
-from visword.search.probe import Probe
 from visword.search.results import Hit, Results
-from visword.search.verification import Verdict, outlines
 from visword.search.weighting import Statistics, WeightedQuery, weigh
 
 GROWTH = 4

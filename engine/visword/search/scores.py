@@ -9,7 +9,7 @@ from visword.search.norms import inverse_norms
 from visword.search.walk import add_frequency_scores, add_signature_scores
 from visword.search.weighting import SELECTIVITY, Statistics, WeightedQuery
 from visword.threads import cores, parallel
-from visword_storage.lists import BLOCK
+from visword_storage.postings.lists import BLOCK
 from visword_storage.snapshot import Snapshot
 
 LEAST_POSTINGS_A_THREAD = 200_000  # fewer take less time than waking one

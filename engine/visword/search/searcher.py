@@ -6,23 +6,23 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
+from visword.backend import rehearsal
 from visword.errors import ImageError, OptionError, UnknownKeyError, ViswordError
 from visword.features.batch import Images, Source, each_image, is_light, is_listed
 from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.views import Views, extract_views
 from visword.features.workers import in_workers
-from visword.images.files import ImageFile, Skipped, canonical, is_url, read_file
 from visword.indexing.reading import digest_of
+from visword.matching.probe import Probe
 from visword.presets import Settings
 from visword.progress import progress_bar
-from visword.search import warming
 from visword.search.explanation import Explanation, explain
 from visword.search.options import SCORINGS, SearchOptions
 from visword.search.parts import Candidate, Part
-from visword.search.probe import Probe
 from visword.search.procedure import search
 from visword.search.results import Results
+from visword.sources.files import ImageFile, Skipped, canonical, is_url, read_file
 from visword.threads import streamed
 from visword.vocabulary.vocabulary import Vocabulary
 
@@ -93,8 +93,8 @@ class Searcher:
 
     def warm(self) -> None:
         """Load or compile all that a search runs, and the collection's own tables."""
-        probes = self._probes_of(warming.noise(self.vocabulary, self.settings.extraction))
-        warming.rehearse(probes[0], len(self.vocabulary))
+        probes = self._probes_of(rehearsal.noise(self.vocabulary, self.settings.extraction))
+        rehearsal.rehearse(probes[0], len(self.vocabulary))
         for scoring in SCORINGS:
             self.run(probes, SearchOptions(scoring=scoring))
 

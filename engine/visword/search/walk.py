@@ -12,7 +12,7 @@ from numba import types
 from numba.core import cgutils
 
 from visword_storage.compiled import inlined, intrinsic, kernel, popcount, prefetch
-from visword_storage.lists import BLOCK, open_list, run
+from visword_storage.postings.lists import BLOCK, open_list, run
 
 LINE = 64  # bytes that the processor loads at once
 LISTS_AHEAD = 2  # a run is too short for the processor to find its start in time by itself

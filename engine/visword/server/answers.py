@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from visword.collection.backend import Info
+from visword.backend.protocol import Info
 from visword.search.results import Hit
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 
 Keypoint = tuple[float, float, float, float]
 ScanState = Literal["idle", "running", "paused", "done", "failed"]

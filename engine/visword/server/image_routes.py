@@ -15,7 +15,7 @@ from visword.server.lanes import Lanes
 from visword.server.parameters import Listing, NewImage, NewMetadata, OneKey, Thumbnail
 from visword.server.pictures import small_copy
 from visword.server.wire import ExactRoute, Json, query_string
-from visword_storage.catalogue import Entry
+from visword_storage.catalogue.entries import Entry
 
 
 def image_routes(index: Index, lanes: Lanes) -> APIRouter:

@@ -15,7 +15,7 @@ from pydantic import (
 
 from visword.search.options import SearchArguments, SearchOptions
 from visword.server.settings import LARGEST_SIDE, MOST_HITS, MOST_LISTED
-from visword_storage.fields import MOST_DEPTH
+from visword_storage.catalogue.fields import MOST_DEPTH
 
 
 def _text(value: object) -> str:

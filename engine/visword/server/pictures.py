@@ -3,11 +3,11 @@
 import os
 
 from visword.errors import ImageError, ViswordError
-from visword.images.files import Skipped, describe, read_file
 from visword.images.thumbnail import thumbnail
 from visword.index import Index
 from visword.indexing.reading import digest_of
-from visword_storage.catalogue import Entry
+from visword.sources.files import Skipped, describe, read_file
+from visword_storage.catalogue.entries import Entry
 
 
 class NoPixelsError(ViswordError):

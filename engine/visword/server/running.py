@@ -11,12 +11,12 @@ import uvicorn
 from starlette.types import ASGIApp
 
 from visword.errors import OptionError
-from visword.images.local import cause
 from visword.index import Index
 from visword.options import check_count
 from visword.server.access import is_loopback
 from visword.server.app import create_app
 from visword.server.settings import ServerSettings
+from visword.sources.disk import cause
 
 BACKLOG = 2048
 STOPPING_SECONDS = 60  # the longest that requests in flight can hold up a stop

@@ -11,7 +11,7 @@ from visword.features.registry import NAMES
 from visword.outputs import replacing
 from visword.vocabulary.kernels import SIGNATURE_BITS
 from visword.vocabulary.quantizer import Grid, Quantizer, padded
-from visword_storage.checksum import seal, unseal
+from visword_storage.file.checksum import seal, unseal
 
 MAGIC = b"visword vocabulary\n"
 VERSION = 1

@@ -10,8 +10,8 @@ from visword.features.batch import Images, each_image, extract_many, is_listed
 from visword.features.model import Features
 from visword.features.registry import embed
 from visword.features.settings import Extraction
-from visword.images.files import ImageFile, Skipped
 from visword.progress import progress_bar
+from visword.sources.files import ImageFile, Skipped
 
 LEAST_FILES = 2000  # a sample draws on this many files, where there are as many
 DESCRIPTORS_A_FILE = 400  # and otherwise on enough files that each gives about this many

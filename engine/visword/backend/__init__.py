@@ -1,0 +1,1 @@
+"""Where a collection is kept: what one file and many shards both offer."""

@@ -1,0 +1,1 @@
+"""Two pictures alone: correspondences, fitting, evidence, pixels and the verdict."""

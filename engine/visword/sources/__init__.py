@@ -1,0 +1,1 @@
+"""Which files are there: folders, manifests, archives and URLs."""

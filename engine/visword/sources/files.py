@@ -1,0 +1,148 @@
+"""Finding image files under paths and URLs, and reading them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from operator import attrgetter
+
+from visword.errors import ImageError, OptionError
+from visword.sources import remote
+from visword.sources.disk import MAX_BYTES, cause, check_bytes, open_regular, require_regular
+from visword.sources.formats import HEAD_BYTES, identify, is_image_name
+from visword.sources.names import ImageFile, PathInput, Skipped, canonical, is_url
+
+__all__ = [
+    "MAX_BYTES",
+    "ImageFile",
+    "PathInput",
+    "Skipped",
+    "canonical",
+    "describe",
+    "find_files",
+    "is_url",
+    "read_file",
+]
+
+
+def find_files(
+    paths: PathInput | Iterable[PathInput | ImageFile | Skipped],
+) -> Iterator[ImageFile | Skipped]:
+    """Each file named, and each image in the folders and archives named, once and lazily."""
+    walk = _Walk()
+    one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
+    given: Iterable[object] = [paths] if one else paths  # type: ignore[assignment]
+    for path in given:
+        if isinstance(path, ImageFile | Skipped):
+            yield path
+        elif not isinstance(path, str | os.PathLike):
+            raise OptionError(f"expected a path or a URL, not {type(path).__name__}")
+        elif path == "":  # an unset shell variable must not mean the working folder
+            yield Skipped("", "the path is empty")
+        else:
+            yield from walk.named(canonical(path))
+
+
+def describe(source: str) -> ImageFile | Skipped:
+    """The one file at a canonical path or URL."""
+    if is_url(source):
+        return remote.describe(source)
+    if _is_live_database(source):
+        return Skipped(source, "an open database, not an image")
+    return _describe_local(source)
+
+
+def read_file(source: str) -> bytes:
+    """The content of a local file or a URL, up to MAX_BYTES. Safe in any thread or process."""
+    source = source.removeprefix("file://")
+    if is_url(source):
+        return remote.read(source)
+    with open_regular(source) as stream:
+        try:
+            check_bytes(os.fstat(stream.fileno()).st_size)
+            return stream.read()
+        except OSError as error:
+            raise ImageError(cause(error)) from error
+
+
+class _Walk:
+    """Remembers folders rather than their files, so a million files cost little memory."""
+
+    def __init__(self) -> None:
+        self._folders: set[str] = set()
+        self._singles: set[str] = set()  # URLs, and files that were named or reached by a link
+
+    def named(self, source: str) -> Iterator[ImageFile | Skipped]:
+        if not is_url(source) and os.path.isdir(source):
+            yield from self._tree(source)
+        elif is_url(source) or remote.is_archive(source):
+            for found in remote.find(source):
+                if found.key not in self._singles:
+                    self._singles.add(found.key)
+                    yield found
+        else:
+            yield from self._single(source)
+
+    def _single(self, source: str) -> Iterator[ImageFile | Skipped]:
+        folder, name = os.path.split(source)
+        walked = folder in self._folders and os.path.exists(source) and _is_image(name, source)
+        if not walked and source not in self._singles:
+            self._singles.add(source)
+            yield describe(source)
+
+    def _tree(self, root: str) -> Iterator[ImageFile | Skipped]:
+        pending = [root]
+        while pending:
+            folder = pending.pop()
+            if folder in self._folders:
+                continue
+            try:
+                with os.scandir(folder) as listing:
+                    entries = sorted(listing, key=attrgetter("name"))
+            except OSError as error:
+                yield Skipped(folder, f"cannot list the folder: {cause(error)}")
+                continue
+            self._folders.add(folder)
+            inner = []
+            for entry in entries:
+                if entry.is_symlink():
+                    target = canonical(entry.path)
+                    if os.path.isdir(target):
+                        inner.append(target)
+                    elif _is_image(entry.name, target) or _may_be_lost_folder(entry.name, target):
+                        yield from self._single(target)
+                elif entry.is_dir():
+                    inner.append(entry.path)
+                elif entry.path not in self._singles and _is_image(entry.name, entry.path):
+                    yield _describe_local(entry.path)
+            pending.extend(reversed(inner))
+
+
+def _describe_local(source: str) -> ImageFile | Skipped:
+    try:
+        status = os.stat(source)
+        require_regular(status)
+    except (OSError, ValueError, ImageError) as error:
+        return Skipped(source, cause(error))
+    return ImageFile(source, status.st_size, status.st_mtime_ns, source)
+
+
+def _is_image(name: str, source: str) -> bool:
+    by_name = is_image_name(name)
+    if by_name is not None:
+        return by_name
+    if _is_live_database(source):
+        return False
+    try:
+        with open_regular(source) as stream:
+            return identify(stream.read(HEAD_BYTES)) is not None
+    except OSError, ImageError:
+        return False
+
+
+def _may_be_lost_folder(link_name: str, target: str) -> bool:
+    """A link to a disk that is not mounted is reported, so that its images do not seem deleted."""
+    return "." not in link_name and not os.path.exists(target)
+
+
+def _is_live_database(source: str) -> bool:
+    """An index may lie among its images, and closing its file would drop this process's locks."""
+    return os.path.exists(source.removesuffix("-shm") + "-shm")

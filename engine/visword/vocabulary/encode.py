@@ -1,0 +1,21 @@
+"""Features as an index stores them."""
+
+import numpy as np
+
+from visword.errors import ImageError
+from visword.features.model import Features
+from visword.vocabulary import geometry
+from visword.vocabulary.vocabulary import Bag, Vocabulary
+from visword_storage.postings.records import MOST_FEATURES, Encoded
+
+
+def bag_of(vocabulary: Vocabulary, features: Features, assignments: int = 1) -> Bag:
+    if len(features) > MOST_FEATURES:
+        raise ImageError(f"an image may have {MOST_FEATURES:,} features, not {len(features):,}")
+    return vocabulary.bag(features.descriptors, assignments)
+
+
+def encode(vocabulary: Vocabulary, features: Features) -> Encoded:
+    bag = bag_of(vocabulary, features)
+    packed = geometry.pack(features.keypoints, features.size)[bag.members]
+    return Encoded(np.repeat(bag.words, np.diff(bag.starts)), packed, bag.signatures)

@@ -1,0 +1,1 @@
+"""Who the pictures are: entries, metadata, filters, and named columns of bytes."""

@@ -1,0 +1,1 @@
+"""The inverted file: the codec, the inbox, segments, merging and the cache."""

@@ -1,0 +1,102 @@
+"""What a process keeps of an index between calls, within a budget for posting lists."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection
+
+from visword_storage.file import cells
+from visword_storage.file.checksum import ensure
+from visword_storage.postings import layout
+from visword_storage.postings.inbox import NewImages
+from visword_storage.postings.inventory import Inventory, SegmentState
+from visword_storage.postings.segment import Segment
+
+INBOX = -1  # the id of the segment that stands for the inbox in memory
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """A segment, and which of its images are still there."""
+
+    segment: Segment
+    live: np.ndarray  # bool
+    dead: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """The postings of one version of the index."""
+
+    version: int
+    frequencies: np.ndarray  # (words,) int32: the live images that have each word
+    views: tuple[View, ...]  # by rising image id
+    inbox: NewImages | None = None
+    derived: dict[str, Any] = field(default_factory=dict)  # what callers compute from it
+
+
+class Cache:
+    def __init__(self, budget: int) -> None:
+        self.budget = budget
+        self._lock = threading.Lock()
+        self._latest = Contents(-1, np.empty(0, np.int32), ())
+
+    def contents(self, connection: Connection, inventory: Inventory) -> Contents:
+        """What the connection's commit holds. Only what has changed is read."""
+        if (latest := self._latest).version == inventory.version:
+            return latest
+        with self._lock:
+            if self._latest.version == inventory.version:
+                return self._latest
+            contents = _read(connection, inventory, self._latest)
+            if contents.version > self._latest.version:
+                self._latest = contents
+                self._share_budget([view.segment for view in contents.views])
+            return contents
+
+    def _share_budget(self, segments: list[Segment]) -> None:
+        """Small segments first: a query reads far more of them than it uses."""
+        left = self.budget
+        for segment in sorted(segments, key=lambda segment: segment.bytes):
+            if segment.id != INBOX:
+                share = min(left, segment.bytes + segment.bytes // 64)  # slabs end part-filled
+                segment.allow(share)
+                left -= share
+
+
+def read_frequencies(connection: Connection, inventory: Inventory) -> np.ndarray:
+    (frequencies,) = cells.read_arrays(connection, "frequencies")
+    ensure(len(frequencies) == inventory.words, "the frequencies do not fit the vocabulary")
+    return frequencies
+
+
+def read_view(connection: Connection, state: SegmentState, earlier: View | None = None) -> View:
+    if earlier and earlier.dead == state.dead:
+        return earlier
+    segment = earlier.segment if earlier else Segment.read(connection, state.id)
+    live = np.ones(len(segment.image_ids), bool)
+    if state.dead:
+        (dead,) = cells.read_arrays(connection, f"segment/{state.id}/dead")
+        numbers = np.searchsorted(segment.image_ids, dead).clip(max=len(live) - 1)
+        ensure((segment.image_ids[numbers] == dead).all(), "a tombstone is in the wrong segment")
+        live[numbers] = False
+    ensure(np.count_nonzero(live) == state.live, f"segment {state.id} miscounts its images")
+    return View(segment, live, state.dead)
+
+
+def _read(connection: Connection, inventory: Inventory, earlier: Contents) -> Contents:
+    known = {view.segment.id: view for view in earlier.views}
+    views = [read_view(connection, state, known.get(state.id)) for state in inventory.segments]
+    inbox = None
+    if earlier.inbox and earlier.inbox.ids == inventory.inbox:
+        inbox = earlier.inbox
+        views.append(known[INBOX])
+    elif inventory.inbox:
+        inbox = NewImages.read(connection, inventory, earlier.inbox)
+        directory, packed = layout.lay_out(inbox.postings(inventory.words), 0, len(inbox.ids))
+        segment = Segment(INBOX, np.array(inbox.ids), inbox.word_counts, directory)
+        segment.hold(packed)
+        views.append(View(segment, np.ones(len(inbox.ids), bool)))
+    return Contents(inventory.version, read_frequencies(connection, inventory), tuple(views), inbox)
