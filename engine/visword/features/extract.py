@@ -31,7 +31,7 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
 
 
 def decode_for(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
-    return decode(image, area=settings.area, enlarge=MOST_ENLARGEMENT, region=region)
+    return decode(image, area=settings.area, enlarge=MOST_ENLARGEMENT, region=region, sample=True)
 
 
 def detect(settings: Extraction, picture: Picture) -> Features:

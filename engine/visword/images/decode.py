@@ -16,6 +16,8 @@ __all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "checked_region", "d
 type Region = tuple[float, float, float, float]
 """x, y, width and height, in pixels of the full-size picture as a viewer shows it."""
 
+type _Edges = tuple[float, float, float, float]  # left, top, right, bottom
+
 # EXIF orientation: whether a viewer swaps the stored axes, and then reverses x, and y.
 _TURNS = {
     2: (False, True, False),
@@ -27,6 +29,7 @@ _TURNS = {
     8: (True, False, True),
 }
 _UPRIGHT = (False, False, False)
+_SAMPLE_AREA = 160 * 160
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Picture:
     pixels: np.ndarray  # uint8, (h, w) grey or (h, w, 3) RGB
     size: tuple[int, int]  # width and height of the full picture
     region: Region  # the part of the full picture that `pixels` shows, in whole pixels
+    sample: np.ndarray | None = None  # uint8 RGB: a sparse grid of that part's own pixels
 
 
 def decode(
@@ -43,9 +47,11 @@ def decode(
     enlarge: float = 1.0,
     region: Region | None = None,
     colour: bool = False,
+    sample: bool = False,
 ) -> Picture:
     """Crop to `region`, then resize to about `area` pixels, enlarging at most `enlarge` times.
 
+    `sample` adds rough colours to grey pixels, for far less than `colour` costs.
     A str is a local path, never a URL. Raises ImageError, or OptionError for a bad region.
     """
     if area is not None and not (area >= 1 and enlarge >= 1):
@@ -62,11 +68,16 @@ def decode(
             top, bottom = height - bottom, height - top
         box = (top, left, bottom, right) if swap else (left, top, right, bottom)
         scale = 1.0 if area is None else min(enlarge, math.sqrt(area / (shown[2] * shown[3])))
-        pixels = np.asarray(_resized(stored, box, scale, mode))
-    if swap:
-        pixels = pixels.swapaxes(0, 1)
-    pixels = pixels[:: -1 if reverse_y else 1, :: -1 if reverse_x else 1]
-    return Picture(pixels.copy(), (width, height), shown)
+        size = _scaled(box, scale)
+        drafted = _draft(stored, box, scale, "RGB" if sample else mode)
+        pixels = _resized(stored, drafted, size, mode)
+        colours = _sampled(stored, drafted) if sample else None
+
+    def upright(unturned: Image.Image) -> np.ndarray:
+        rows = np.asarray(unturned).swapaxes(0, 1) if swap else np.asarray(unturned)
+        return rows[:: -1 if reverse_y else 1, :: -1 if reverse_x else 1].copy()
+
+    return Picture(upright(pixels), (width, height), shown, upright(colours) if colours else None)
 
 
 def checked_region(region: Region, size: tuple[int, int]) -> Region:
@@ -107,8 +118,13 @@ def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
     return left, top, max(right, left + 1), max(bottom, top + 1)
 
 
-def _resized(image: Image.Image, box: Box, scale: float, mode: str) -> Image.Image:
-    size = max(1, round((box[2] - box[0]) * scale)), max(1, round((box[3] - box[1]) * scale))
+def _scaled(edges: _Edges, scale: float) -> tuple[int, int]:
+    left, top, right, bottom = edges
+    return max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
+
+
+def _draft(image: Image.Image, box: Box, scale: float, mode: str) -> _Edges:
+    """Load the image, at a smaller size if that is enough, and return where the box then lies."""
     shrunk = 1.0
     if image.format in ("JPEG", "MPO") and getattr(image, "tile", None):
         # libjpeg can skip the colour, and decode straight to 1/2, 1/4 or 1/8 of the size.
@@ -118,7 +134,18 @@ def _resized(image: Image.Image, box: Box, scale: float, mode: str) -> Image.Ima
             shrunk = drafted[1][2] / full_width
     image.load()
     left, top, right, bottom = (edge * shrunk for edge in box)
+    return left, top, right, bottom
+
+
+def _resized(image: Image.Image, edges: _Edges, size: tuple[int, int], mode: str) -> Image.Image:
+    left, top, right, bottom = edges
     x, y = int(left), int(top)
     flat = flatten(image, (x, y, math.ceil(right), math.ceil(bottom)), mode)
     within = (left - x, top - y, right - x, bottom - y)
     return flat.resize(size, Image.Resampling.BICUBIC, within, reducing_gap=2.0)
+
+
+def _sampled(image: Image.Image, edges: _Edges) -> Image.Image:
+    left, top, right, bottom = edges
+    size = _scaled(edges, min(1.0, math.sqrt(_SAMPLE_AREA / ((right - left) * (bottom - top)))))
+    return flatten(image.resize(size, Image.Resampling.NEAREST, edges), (0, 0, *size), "RGB")
