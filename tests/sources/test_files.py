@@ -1,4 +1,5 @@
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -121,3 +122,32 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
         sparse.truncate(MAX_BYTES + 1)
     with pytest.raises(ImageError, match="the limit is 1,024 MiB"):
         read_file(str(tmp_path / "a.jpg"))
+
+
+@pytest.mark.parametrize(
+    ("patterns", "left"),
+    [
+        ("*.png", ["a.jpg", "raw/c.jpg", "raw/old/d.jpg", "straw/e.jpg"]),
+        (["raw/", "b.*"], ["a.jpg", "straw/e.jpg"]),
+        ("raw/*.jpg", ["a.jpg", "b.PNG", "raw/old/d.jpg", "straw/e.jpg"]),
+        ("raw/**/*.jpg", ["a.jpg", "b.PNG", "straw/e.jpg"]),
+    ],
+)
+def test_patterns_leave_out_files_and_folders(tmp_path, patterns, left):
+    write(root := tmp_path / "in", ["a.jpg", "b.PNG", "raw/c.jpg", "raw/old/d.jpg", "straw/e.jpg"])
+    write(root, [".Trash-1000/files/f.jpg", "@eaDir/a.jpg/thumb.jpg"])
+    assert [os.path.relpath(file.key, root) for file in find_files(root, patterns)] == left
+    archive = shutil.make_archive(tmp_path / "in", "zip", root)
+    members = [file.key for file in find_files(archive, patterns)]
+    assert members == [f"zip://{name}::{archive}" for name in left]
+
+
+@pytest.mark.parametrize("patterns", ["", "/", 7, [None]])
+def test_a_pattern_that_is_none_is_refused(patterns):
+    with pytest.raises(OptionError, match="exclude takes patterns"):
+        find_files(".", patterns)
+
+
+def test_a_file_uri_is_decoded(tmp_path):
+    write(tmp_path, ["é 100%.jpg"])
+    assert names((tmp_path / "é 100%.jpg").as_uri(), tmp_path) == ["é 100%.jpg"]

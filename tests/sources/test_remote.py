@@ -138,6 +138,14 @@ def test_s3_folders_and_changes(s3):
             read_file(url)
 
 
+def test_s3_doubled_slashes_and_folder_markers_hide_nothing(s3):
+    pictures = ["odd//a.jpg", "odd//b///c.jpg", "odd/d.jpg", "odd/e//f.jpg"]
+    for key in [*pictures, "odd", "odd/", "odd//", "odd/e", "odd/e/"]:
+        s3.call_s3("put_object", Bucket="bucket", Key=key, Body=key.encode() * (key in pictures))
+    for url in ("s3://bucket/odd", "s3://bucket/odd/"):
+        assert [content.decode() for content in contents(url)] == pictures
+
+
 def test_s3_archives_and_manifests(s3, tmp_path):
     for name in ("a.zip", "a.tgz"):
         s3.put_file(str(pack(tmp_path / name, FILES)), f"bucket/set/{name}")

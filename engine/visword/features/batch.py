@@ -49,7 +49,7 @@ def extract_many(
 def image_of(source: Source) -> Image:
     if isinstance(source, Skipped):
         raise ImageError(source.reason)
-    return read_file(source.source) if isinstance(source, ImageFile) else source
+    return read_file(source.address) if isinstance(source, ImageFile) else source
 
 
 def is_light(source: Source) -> bool:

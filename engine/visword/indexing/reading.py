@@ -78,7 +78,7 @@ def fetched_ahead(tasks: Iterator[Task]) -> Iterator[Task]:
 
 def _url_of(task: Task) -> str | None:
     image = task.image
-    return image.source if isinstance(image, ImageFile) and is_url(image.source) else None
+    return image.address if isinstance(image, ImageFile) and is_url(image.source) else None
 
 
 def _fetch(task: Task) -> Task:

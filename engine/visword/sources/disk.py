@@ -5,6 +5,7 @@ import stat
 from typing import BinaryIO
 
 from visword.errors import ImageError
+from visword.sources.credentials import text_without_secrets
 
 MAX_BYTES = 1 << 30
 
@@ -20,7 +21,7 @@ def cause(error: BaseException) -> str:
         return "no such file"
     if isinstance(error, OSError) and isinstance(error.strerror, str):
         return error.strerror.lower()
-    return str(error) or type(error).__name__
+    return text_without_secrets(str(error)) or type(error).__name__
 
 
 def require_regular(status: os.stat_result) -> None:

@@ -7,6 +7,7 @@ from operator import attrgetter
 from visword.errors import ImageError, OptionError
 from visword.sources import remote
 from visword.sources.disk import MAX_BYTES, cause, check_bytes, open_regular, require_regular
+from visword.sources.exclusion import Exclusion, Patterns, is_system_name
 from visword.sources.formats import HEAD_BYTES, identify, is_image_name
 from visword.sources.names import ImageFile, PathInput, Skipped, canonical, is_url
 
@@ -15,6 +16,7 @@ __all__ = [
     "ImageFile",
     "PathInput",
     "Skipped",
+    "Walk",
     "canonical",
     "describe",
     "find_files",
@@ -24,21 +26,10 @@ __all__ = [
 
 
 def find_files(
-    paths: PathInput | Iterable[PathInput | ImageFile | Skipped],
+    paths: PathInput | Iterable[PathInput | ImageFile | Skipped], exclude: Patterns = ()
 ) -> Iterator[ImageFile | Skipped]:
     """Each file named, and each image in the folders and archives named, once and lazily."""
-    walk = _Walk()
-    one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
-    given: Iterable[object] = [paths] if one else paths  # type: ignore[assignment]
-    for path in given:
-        if isinstance(path, ImageFile | Skipped):
-            yield path
-        elif not isinstance(path, str | os.PathLike):
-            raise OptionError(f"expected a path or a URL, not {type(path).__name__}")
-        elif path == "":  # an unset shell variable must not mean the working folder
-            yield Skipped("", "the path is empty")
-        else:
-            yield from walk.named(canonical(path))
+    return Walk(exclude).files(paths)
 
 
 def describe(source: str) -> ImageFile | Skipped:
@@ -52,7 +43,7 @@ def describe(source: str) -> ImageFile | Skipped:
 
 def read_file(source: str) -> bytes:
     """The content of a local file or a URL, up to MAX_BYTES. Safe in any thread or process."""
-    source = source.removeprefix("file://")
+    source = canonical(source) if source.startswith("file://") else source
     if is_url(source):
         return remote.read(source)
     with open_regular(source) as stream:
@@ -63,18 +54,38 @@ def read_file(source: str) -> bytes:
             raise ImageError(cause(error)) from error
 
 
-class _Walk:
+class Walk:
     """Remembers folders rather than their files, so a million files cost little memory."""
 
-    def __init__(self) -> None:
+    def __init__(self, exclude: Patterns = ()) -> None:
+        self.linked: list[str] = []  # the folders that links have led to
+        self._exclusion = Exclusion(exclude)
         self._folders: set[str] = set()
         self._singles: set[str] = set()  # URLs, and files that were named or reached by a link
 
-    def named(self, source: str) -> Iterator[ImageFile | Skipped]:
+    def files(
+        self, paths: PathInput | Iterable[PathInput | ImageFile | Skipped]
+    ) -> Iterator[ImageFile | Skipped]:
+        one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
+        given: Iterable[object] = [paths] if one else paths  # type: ignore[assignment]
+        for path in given:
+            if isinstance(path, Skipped):
+                yield path
+            elif isinstance(path, ImageFile):
+                if not self._exclusion.covers(path.source):
+                    yield path
+            elif not isinstance(path, str | os.PathLike):
+                raise OptionError(f"expected a path or a URL, not {type(path).__name__}")
+            elif path == "":  # an unset shell variable must not mean the working folder
+                yield Skipped("", "the path is empty")
+            elif not self._exclusion.covers(source := canonical(path)):
+                yield from self._named(source)
+
+    def _named(self, source: str) -> Iterator[ImageFile | Skipped]:
         if not is_url(source) and os.path.isdir(source):
             yield from self._tree(source)
         elif is_url(source) or remote.is_archive(source):
-            for found in remote.find(source):
+            for found in remote.find(source, self._exclusion):
                 if found.key not in self._singles:
                     self._singles.add(found.key)
                     yield found
@@ -103,10 +114,13 @@ class _Walk:
             self._folders.add(folder)
             inner = []
             for entry in entries:
+                if is_system_name(entry.name) or self._exclusion.covers(entry.path):
+                    continue
                 if entry.is_symlink():
                     target = canonical(entry.path)
                     if os.path.isdir(target):
                         inner.append(target)
+                        self.linked.append(target)
                     elif _is_image(entry.name, target) or _may_be_lost_folder(entry.name, target):
                         yield from self._single(target)
                 elif entry.is_dir():

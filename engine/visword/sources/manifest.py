@@ -12,6 +12,7 @@ from itertools import batched
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from visword.sources.credentials import without_secrets
 from visword.sources.files import describe
 from visword.sources.names import ImageFile, PathInput, Skipped, is_url
 from visword.sources.remote import beside
@@ -27,12 +28,12 @@ _LOOKUPS_AT_ONCE = 16
 def read_manifest(path: PathInput) -> Iterator[ImageFile | Skipped]:
     """The files of a catalogue, in its order. The call itself raises any ManifestError."""
     text = TextFile(path)
-    origin = text.name if is_url(text.name) else str(Path(text.name).absolute())
+    origin = os.fspath(path) if is_url(path) else str(Path(path).absolute())
     first_lines: dict[str, int] = {}
     items: list[_Item] = []
     for line, row in _rows(text):
         source = _source(origin, row.pop("path"))
-        key = row.pop("key", "") or source
+        key = row.pop("key", "") or without_secrets(source)
         first = first_lines.setdefault(key, line)
         if first != line:
             raise problem(text.name, line, f"the key {key!r} is already on line {first}")
@@ -142,5 +143,5 @@ def _file(item: _Item) -> ImageFile | Skipped:
     source, key, metadata = item
     found = describe(source)
     if isinstance(found, Skipped):
-        return Skipped(key, found.reason if key == source else f"{source}: {found.reason}")
+        return Skipped(key, found.reason if key == found.key else f"{found.key}: {found.reason}")
     return replace(found, key=key, metadata=metadata)

@@ -11,10 +11,13 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import partial
+from itertools import filterfalse
 from operator import itemgetter
+from urllib.parse import quote, urljoin
 
 from visword.errors import ImageError
 from visword.sources import archives, stores
+from visword.sources.exclusion import Exclusion, is_system_name
 from visword.sources.formats import HEAD_BYTES, identify, is_image_name
 from visword.sources.names import ImageFile, Skipped, canonical, is_url
 
@@ -24,19 +27,19 @@ _ANY_BYTES = "application/octet-stream"
 
 
 def is_archive(source: str) -> bool:
-    return source.lower().endswith((".zip", *_TAR_ENDINGS))
+    return _file_name(source).endswith((".zip", *_TAR_ENDINGS))
 
 
-def find(source: str) -> Iterator[ImageFile | Skipped]:
+def find(source: str, exclusion: Exclusion) -> Iterator[ImageFile | Skipped]:
     """The object at a URL, or the images under it or in the archive that it names."""
     try:
         if inside := _split(source):
-            yield from _find_members(*inside)
+            yield from _find_members(*inside, exclusion)
         elif is_archive(source):
-            kind = "zip" if source.lower().endswith(".zip") else "tar"
-            yield from _find_members(kind, source, "")
-        elif (record := stores.info(source))["type"] == "directory":
-            yield from _find_objects(source)
+            kind = "zip" if _file_name(source).endswith(".zip") else "tar"
+            yield from _find_members(kind, source, "", exclusion)
+        elif _is_folder(source, record := stores.info(source)):
+            yield from _find_objects(source, exclusion)
         else:
             yield _object(source, record)
     except ImageError as error:
@@ -69,10 +72,17 @@ def beside(origin: str, reference: str) -> str:
         return canonical(reference)
     if not is_url(origin):
         return canonical(os.path.join(os.path.dirname(origin), reference))
+    if stores.is_web(origin):
+        return urljoin(origin, quote(reference, safe="/%?&=+"))
     scheme, _, rest = origin.partition("://")
     path, separator, archive = rest.partition("::")
     joined = posixpath.normpath(posixpath.join(posixpath.dirname(path), reference))
     return f"{scheme}://{joined}{separator}{archive}"
+
+
+def _file_name(source: str) -> str:
+    """In lower case, and without the query of a web address."""
+    return (source.partition("?")[0] if stores.is_web(source) else source).lower()
 
 
 def _split(url: str) -> tuple[str, str, str] | None:
@@ -93,7 +103,9 @@ def _member(archive: archives.Archive, kind: str, location: str, name: str) -> I
     return ImageFile(source, member.bytes, member.version)
 
 
-def _find_members(kind: str, location: str, wanted: str) -> Iterator[ImageFile | Skipped]:
+def _find_members(
+    kind: str, location: str, wanted: str, exclusion: Exclusion
+) -> Iterator[ImageFile | Skipped]:
     """`wanted` is a member, a folder, a pattern such as *.jpg, or "" for all."""
     archive = archives.open_archive(kind, location)
     names = [
@@ -104,7 +116,7 @@ def _find_members(kind: str, location: str, wanted: str) -> Iterator[ImageFile |
     if wanted in archive.members or (wanted and not names):
         yield _member(archive, kind, location, wanted)
         return
-    for name in names:
+    for name in filterfalse(exclusion.covers_member, names):
         is_image = is_image_name(posixpath.basename(name))
         if is_image is None:
             try:
@@ -119,24 +131,33 @@ def _object(url: str, record: stores.Info) -> ImageFile:
     return ImageFile(url, record.get("size") or 0, stores.version(record))
 
 
-def _find_objects(folder: str) -> Iterator[ImageFile | Skipped]:
+def _is_folder(url: str, record: stores.Info) -> bool:
+    """Some tools mark a folder of an object store with an empty object of the folder's name."""
+    if record["type"] == "directory":
+        return True
+    if record.get("size") != 0 or stores.is_web(url):
+        return False
+    listed = stores.retrying(lambda: stores.filesystem(url).ls(url, detail=False))
+    return listed != [record["name"]]
+
+
+def _find_objects(folder: str, exclusion: Exclusion) -> Iterator[ImageFile | Skipped]:
     try:
-        records = stores.retrying(lambda: stores.filesystem(folder).ls(folder, detail=True))
+        records = stores.children(folder)
     except ImageError as error:
         yield Skipped(folder, f"cannot list the folder: {error}")
         return
     inner = []
-    for record in sorted(records, key=itemgetter("name")):
-        name = posixpath.basename(record["name"])
+    for name, record in sorted(records, key=itemgetter(0)):
         url = f"{folder.removesuffix('/')}/{name}"
-        if not name:  # the empty object that stands for a folder in S3 consoles
+        if is_system_name(name) or exclusion.covers(url):
             continue
         if record["type"] == "directory":
             inner.append(url)
-        elif _is_image_object(name, url, record):
+        elif _is_image_object(posixpath.basename(name), url, record):
             yield _object(url, record)
     for url in inner:
-        yield from _find_objects(url)
+        yield from _find_objects(url, exclusion)
 
 
 def _is_image_object(name: str, url: str, record: stores.Info) -> bool:

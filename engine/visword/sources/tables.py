@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from visword.errors import ImageError, ManifestError
+from visword.sources.credentials import without_secrets
 from visword.sources.disk import cause
 from visword.sources.files import read_file
 from visword.sources.names import PathInput, is_url
@@ -24,9 +25,9 @@ class TextFile:
     """A UTF-8 file or URL, read once so that every pass sees the same lines."""
 
     def __init__(self, path: PathInput) -> None:
-        self.name = os.fspath(path)
+        self.name = without_secrets(os.fspath(path))
         try:
-            self._content = read_file(self.name) if is_url(path) else Path(path).read_bytes()
+            self._content = read_file(str(path)) if is_url(path) else Path(path).read_bytes()
         except (OSError, ValueError, ImageError) as error:
             raise ManifestError(f"cannot read {self.name}: {cause(error)}") from error
         for number, line in enumerate(self.lines(), 1):
