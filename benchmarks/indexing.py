@@ -12,7 +12,7 @@ from benchmarks import datasets, peers
 from benchmarks.measuring import arguments, median_ms, milliseconds, table
 from benchmarks.shelf import Shelf
 from visword import Index, Vocabulary
-from visword.features import sift
+from visword.features import opencv_sift as sift
 from visword.features.extract import decode_for
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers

@@ -19,7 +19,10 @@ from visword.sources.files import describe
 class Shelf:
     def __init__(self, work: Path, settings: Extraction) -> None:
         self.settings = settings
-        self.folder = work / f"features-{settings.features}-{settings.area}-{settings.limit}"
+        self.folder = (
+            work
+            / f"features-{settings.features}{settings.version}-{settings.area}-{settings.limit}"
+        )
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def stock(self, images: Iterable[str]) -> list[str]:

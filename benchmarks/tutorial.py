@@ -15,8 +15,8 @@ import cv2
 import numpy as np
 
 from benchmarks import usual_scripts
+from visword.features.opencv_sift import opencv_sift
 from visword.features.settings import Extraction
-from visword.features.sift import opencv_sift
 from visword.recognition import BagOfWords, TfIdf, labelled_images, nearest
 
 

@@ -72,7 +72,7 @@ class Index:
 
         check_timeout(timeout)
         budget, vocabulary = budgets.budget(memory), as_vocabulary(vocabulary)
-        FileBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary.features))
+        FileBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary))
         index = Index.open(path, memory=budget, timeout=timeout)
         index.vocabulary = vocabulary
         return index
@@ -203,7 +203,7 @@ class Index:
         from visword.vocabulary.vocabulary import as_vocabulary
 
         vocabulary = self.vocabulary if vocabulary is None else as_vocabulary(vocabulary)
-        settings = Settings.of(preset or self.settings.preset, vocabulary.features)
+        settings = Settings.of(preset or self.settings.preset, vocabulary)
         prepare_target(self.path, _resolved(path), vocabulary, settings)
         with Index.open(path) as target:
             return target._writer(progress).rebuild_from(self.backend)

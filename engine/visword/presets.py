@@ -2,9 +2,13 @@
 
 import json
 from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING
 
 from visword.features.settings import Extraction
 from visword.options import check_choice
+
+if TYPE_CHECKING:
+    from visword.vocabulary.vocabulary import Vocabulary
 
 
 @dataclass(frozen=True)
@@ -16,10 +20,17 @@ class Settings:
     expand: bool  # whether a search that does not say expands its query
 
     @classmethod
-    def of(cls, preset: str, features: str) -> Settings:
+    def of(cls, preset: str, vocabulary: Vocabulary) -> Settings:
+        """A preset, with the extractor whose features the vocabulary was trained on."""
         check_choice("preset", preset, PRESETS)
         chosen = PRESETS[preset]
-        return replace(chosen, extraction=replace(chosen.extraction, features=features))
+        extraction = replace(
+            chosen.extraction, features=vocabulary.features, version=vocabulary.features_version
+        )
+        if not extraction.is_own_sift and preset in OTHER_EXTRACTORS:
+            area, limit = OTHER_EXTRACTORS[preset]
+            extraction = replace(extraction, area=area, limit=limit)
+        return replace(chosen, extraction=extraction)
 
     def to_bytes(self) -> bytes:
         return json.dumps(asdict(self)).encode()
@@ -27,14 +38,21 @@ class Settings:
     @classmethod
     def from_bytes(cls, data: bytes) -> Settings:
         stored = json.loads(data)
-        return cls(**stored | {"extraction": Extraction(**stored["extraction"])})
+        return cls(**stored | {"extraction": Extraction.from_stored(stored["extraction"])})
 
 
 PRESETS = {
     settings.preset: settings
     for settings in (
-        Settings("fast", Extraction(area=320 * 240, limit=600), 3, 50, False),
+        Settings("fast", Extraction(area=420 * 315, limit=600), 3, 50, False),
         Settings("default", Extraction(), 5, 100, False),
-        Settings("accurate", Extraction(area=640 * 480, limit=3000), 8, 200, True),
+        Settings("accurate", Extraction(area=880 * 660, limit=3000), 8, 200, True),
     )
+}
+
+# The area and limit for every extractor but our own SIFT.
+OTHER_EXTRACTORS = {
+    "fast": (320 * 240, 600),
+    "default": (480 * 360, 1200),
+    "accurate": (640 * 480, 3000),
 }

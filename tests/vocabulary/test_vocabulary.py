@@ -107,7 +107,7 @@ def test_any_damage_to_a_vocabulary_is_an_error():
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(b'"version": 1', b'"version": 2', "upgrade"), (b'"words": 64', b'"words": 99', "damaged")],
+    [(b'"version": 1', b'"version": 3', "upgrade"), (b'"words": 64', b'"words": 99', "damaged")],
 )
 def test_a_header_with_a_right_checksum_is_still_checked(old, new, message):
     magic, _, sealed = invented.vocabulary().to_bytes().partition(b"\n")

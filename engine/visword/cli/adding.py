@@ -91,7 +91,7 @@ def _create_for(
     if looks_like_image(path):
         raise IndexFileError(f"{path} is named like an image; the index comes first")
     vocabulary = as_vocabulary(vocabulary_path)
-    settings = Settings.of("default" if preset is None else preset, vocabulary.features)
+    settings = Settings.of("default" if preset is None else preset, vocabulary)
     tried: list[ImageFile | Skipped] = []
     skipped: list[Skipped] = []
 

@@ -54,7 +54,7 @@ class ShardedIndex(Index):
         from visword.vocabulary.vocabulary import as_vocabulary
 
         vocabulary = as_vocabulary(vocabulary)
-        settings = Settings.of(preset, vocabulary.features)
+        settings = Settings.of(preset, vocabulary)
         access = Access(scheduler, False, memory, timeout, deadline)
         backend = begin(path, shards, settings, vocabulary, "ShardedIndex.create", access)
         with closing(backend):

@@ -11,11 +11,12 @@ from visword.images.decode import ImageInput, Picture, Region, checked_region, d
 type Image = ImageInput | Features
 
 MOST_ENLARGEMENT = 1.5  # beyond this, a small picture yields no more features
+MOST_OWN_SIFT_ENLARGEMENT = 2.0  # it does not double the picture itself
 
 
 def extract(image: Image, features: str = "sift") -> Features:
     """Extract an image's local features with the default settings."""
-    return extract_with(Extraction(features), image)
+    return extract_with(Extraction.usual(features), image)
 
 
 def extract_with(settings: Extraction, image: Image, region: Region | None = None) -> Features:
@@ -31,11 +32,13 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
 
 
 def decode_for(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
-    return decode(image, area=settings.area, enlarge=MOST_ENLARGEMENT, region=region, sample=True)
+    enlarge = MOST_OWN_SIFT_ENLARGEMENT if settings.is_own_sift else MOST_ENLARGEMENT
+    return decode(image, area=settings.area, enlarge=enlarge, region=region, sample=True)
 
 
 def detect(settings: Extraction, picture: Picture) -> Features:
-    keypoints, descriptors = extractor(settings.features).detect(picture.pixels, settings.limit)
+    kind = extractor(settings.features, settings.version)
+    keypoints, descriptors = kind.detect(picture.pixels, settings.limit)
     x, y, w, h = picture.region
     across, down = w / picture.pixels.shape[1], h / picture.pixels.shape[0]
     scale = (across, down, (across * down) ** 0.5, 1)

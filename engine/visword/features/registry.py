@@ -5,16 +5,37 @@ from typing import cast
 
 import numpy as np
 
-from visword.errors import ImageError
+from visword.errors import ImageError, OptionError
 from visword.features.model import Extractor, checked_matrix
 from visword.options import check_choice
 
-NAMES = ("sift", "orb", "surf", "dense-sift", "multiscale-sift", "patches", "edges", "custom")
+# The module of each version of an extractor, from version 1. A change to what a released extractor
+# finds needs a new version. All versions of a name have descriptors of one kind.
+MODULES = {
+    "sift": ("opencv_sift", "sift"),
+    "opencv-sift": ("opencv_sift",),
+    "orb": ("orb",),
+    "surf": ("surf",),
+    "dense-sift": ("dense_sift",),
+    "multiscale-sift": ("multiscale_sift",),
+    "patches": ("patches",),
+    "edges": ("edges",),
+    "custom": ("custom",),
+}
 
 
-def extractor(name: str) -> Extractor:
-    check_choice("features", name, NAMES)
-    return cast(Extractor, importlib.import_module(f"visword.features.{name.replace('-', '_')}"))
+def newest_version(name: str) -> int:
+    check_choice("features", name, MODULES)
+    return len(MODULES[name])
+
+
+def extractor(name: str, version: int | None = None) -> Extractor:
+    """By default, the newest version."""
+    newest = newest_version(name)
+    if version not in (None, *range(1, newest + 1)):
+        raise OptionError(f"this visword has no version {version} of {name}; upgrade visword")
+    module = MODULES[name][(version or newest) - 1]
+    return cast(Extractor, importlib.import_module(f"visword.features.{module}"))
 
 
 def embed(name: str, descriptors: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What every transformer from images to vectors shares: extraction, order and failures."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any, ClassVar, Self
 
@@ -13,7 +14,7 @@ from visword.errors import ImageError
 from visword.features.batch import Images, Source, extract_many
 from visword.features.model import Features
 from visword.features.registry import extractor
-from visword.features.settings import Extraction
+from visword.features.settings import NEWEST, Extraction
 from visword.options import check_count
 from visword.progress import progress_bar
 from visword.recognition.sources import OnFailure, listed, refuse_unreadable
@@ -25,17 +26,17 @@ GRID_AREA = 300 * 240  # their patch sizes suit pictures of about this many pixe
 type Area = int | str | None
 
 
-def extraction(features: str, area: Area) -> Extraction:
+def extraction(features: str, area: Area, version: int = NEWEST) -> Extraction:
     """With `area="auto"`, keypoints are extracted as a default index would extract them."""
-    extractor(features)
-    usual = Extraction(features)
+    usual = Extraction.usual(features, version)
+    extractor(features, usual.version)
     if features in GRID_FEATURES:
-        usual = Extraction(features, GRID_AREA, None)
+        usual = replace(usual, area=GRID_AREA, limit=None)
     if area == "auto":
         return usual
     if area is not None:
         check_count("area", area, 256)
-    return Extraction(features, None if area is None else int(area), usual.limit)
+    return replace(usual, area=None if area is None else int(area))
 
 
 class Encoder(TransformerMixin, BaseEstimator):

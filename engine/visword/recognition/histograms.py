@@ -70,9 +70,10 @@ class BagOfWords(Encoder):
 
     def _learn(self, sources: list[Source], on_failure: OnFailure) -> list[Source]:
         vocabulary = self._ready_vocabulary()
-        features = (self.features or self.FEATURES) if vocabulary is None else vocabulary.features
-        settings = extraction(features, self.area)
-        if vocabulary is None:
+        if vocabulary is not None:
+            settings = extraction(vocabulary.features, self.area, vocabulary.features_version)
+        else:
+            settings = extraction(self.features or self.FEATURES, self.area)
             check_count("words", self.words, LEAST_WORDS, MOST_WORDS)
             check_choice("clustering", self.clustering, METHODS)
             check_words(self.clustering, self.words)
@@ -82,7 +83,7 @@ class BagOfWords(Encoder):
                 sample.values(),
                 self.words,
                 method=self.clustering,
-                features=features,
+                features=settings.features,
                 seed=self.seed,
                 progress=False,
             )
@@ -156,4 +157,4 @@ def _edge_channels() -> Vocabulary:
     grid = Grid(np.zeros(edges.WIDTH, np.float32), 255.0)
     words = to_lattice(grid.points(np.eye(edges.WIDTH, dtype=np.float32)))
     no_projection = np.zeros((SIGNATURE_BITS, words.shape[1]), np.int16)
-    return Vocabulary("edges", grid, Quantizer.flat(words), no_projection)
+    return Vocabulary("edges", 1, grid, Quantizer.flat(words), no_projection)

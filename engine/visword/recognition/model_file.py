@@ -12,6 +12,7 @@ import scipy.sparse
 from sklearn.naive_bayes import BernoulliNB
 
 from visword.errors import ViswordError
+from visword.features.settings import Extraction
 from visword.options import check_count
 from visword.outputs import replacing
 from visword.recognition.encoder import Encoder, extraction
@@ -22,7 +23,7 @@ from visword.sources.disk import open_regular
 from visword.vocabulary.vocabulary import Vocabulary
 
 FORMAT = "visword classifier"
-VERSION = 1
+VERSION = 2  # which adds the extractor's version
 
 # A learner's attributes: weights, a row a class, and a number a class.
 _WEIGHTS = {
@@ -101,7 +102,7 @@ def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray], parts: Pa
     encoder, learner = parts(header["options"])
     model = Model(header["options"], np.array(header["classes"]), encoder, learner)
     model.encoder.levels = header["levels"]
-    _restore_encoder(model.encoder, header["extraction"], arrays)
+    _restore_encoder(model.encoder, Extraction.from_stored(header["extraction"]), arrays)
     classes = len(model.classes)
     columns = learner.n_features_in_ = model.encoder.width_
     if isinstance(learner, IntersectionSVM):
@@ -116,14 +117,12 @@ def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray], parts: Pa
     return model
 
 
-def _restore_encoder(
-    encoder: Any, settings: dict[str, Any], arrays: Mapping[str, np.ndarray]
-) -> None:
+def _restore_encoder(encoder: Any, settings: Extraction, arrays: Mapping[str, np.ndarray]) -> None:
     check_count("levels", encoder.levels, 0, MOST_LEVELS)
-    if settings["limit"] is not None:
-        check_count("limit", settings["limit"])
-    usual = extraction(settings["features"], settings["area"])
-    encoder.extraction_ = replace(usual, limit=settings["limit"])
+    if settings.limit is not None:
+        check_count("limit", settings.limit)
+    usual = extraction(settings.features, settings.area, settings.version)
+    encoder.extraction_ = replace(usual, limit=settings.limit)
     if isinstance(encoder, FisherVectors):
         (width, reduced), gaussians = arrays["basis"].shape, len(arrays["priors"])
         shapes = (width, reduced), (reduced,), (gaussians,), *[(gaussians, reduced)] * 2

@@ -68,7 +68,7 @@ def explain_pair(
 ) -> Explanation:
     """`compare`, with the features and words behind its verdict."""
     vocabulary = as_vocabulary(vocabulary)
-    settings = Settings.of(preset, vocabulary.features)
+    settings = Settings.of(preset, vocabulary)
     views = extract_views(settings.extraction, region, mirror, query)
     try:
         features, file = extract_with(settings.extraction, other), as_source(other)

@@ -7,41 +7,47 @@ from pathlib import Path
 import numpy as np
 
 from visword.errors import VocabularyError
-from visword.features.registry import NAMES
+from visword.features.registry import MODULES, newest_version
 from visword.outputs import replacing
 from visword.vocabulary.kernels import SIGNATURE_BITS
 from visword.vocabulary.quantizer import Grid, Quantizer, padded
 from visword_storage.file.checksum import seal, unseal
 
 MAGIC = b"visword vocabulary\n"
-VERSION = 1
+VERSION = 2  # which adds the extractor's version; a vocabulary that needs none is written as 1
 MOST_WORDS = 1 << 20
 MOST_WIDTH = 4096  # wider descriptors could overflow the kernels' int32 sums
 
 
-def pack(features: str, grid: Grid, quantizer: Quantizer, projection: np.ndarray) -> bytes:
+def pack(
+    features: str, features_version: int, grid: Grid, quantizer: Quantizer, projection: np.ndarray
+) -> bytes:
     words, width = len(quantizer.centroids), len(grid.offset)
     header = {
-        "version": VERSION,
+        "version": 1,
         "features": features,
         "words": words,
         "width": width,
         "cells": len(quantizer.cells),
         "scale": grid.scale,
     }
+    if features_version > 1:
+        header |= {"version": VERSION, "features_version": features_version}
     arrays = (grid.offset, projection, quantizer.starts, quantizer.cells, quantizer.centroids)
     body = np.array(arrays, _layout(words, width, len(quantizer.cells))).tobytes()
     return MAGIC + seal(json.dumps(header).encode() + b"\n" + body)
 
 
-def unpack(data: bytes, name: str) -> tuple[str, Grid, Quantizer, np.ndarray]:
+def unpack(data: bytes, name: str) -> tuple[str, int, Grid, Quantizer, np.ndarray]:
     if not data.startswith(MAGIC):
         raise VocabularyError(f"{name} is not a visword vocabulary")
     try:
         content = unseal(memoryview(data)[len(MAGIC) :])
         line = bytes(content[:1024]).partition(b"\n")[0]
         header = json.loads(line)
-        if header["version"] > VERSION or header["features"] not in NAMES:
+        features, version = header["features"], header.get("features_version", 1)
+        known = features in MODULES and version <= newest_version(features)
+        if header["version"] > VERSION or not known:
             raise VocabularyError(f"{name} comes from a newer visword; upgrade visword to use it")
         layout = _layout(header["words"], header["width"], header["cells"])
         (body,) = np.frombuffer(content, layout, offset=len(line) + 1)
@@ -53,7 +59,7 @@ def unpack(data: bytes, name: str) -> tuple[str, Grid, Quantizer, np.ndarray]:
             raise ValueError("its scale is not a number")
     except (ValueError, KeyError, TypeError) as error:
         raise VocabularyError(f"{name} is damaged: {error}") from error
-    return header["features"], grid, Quantizer(cells, starts, centroids), projection
+    return features, version, grid, Quantizer(cells, starts, centroids), projection
 
 
 def read(path: str | os.PathLike[str]) -> bytes:

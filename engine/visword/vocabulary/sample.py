@@ -40,7 +40,7 @@ def sample_descriptors(
 
     kept, used, found = np.empty((0, 0)), 0, 0
     with progress_bar("Extracting", total, progress) as advance:
-        for source, result in extract_many(Extraction(features), sources):
+        for source, result in extract_many(Extraction.usual(features), sources):
             advance(1)
             if isinstance(result, ImageError):
                 name = source.key if isinstance(source, ImageFile | Skipped) else "an image"

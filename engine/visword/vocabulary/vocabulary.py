@@ -2,14 +2,14 @@
 
 import functools
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from visword.errors import ImageError
-from visword.features.registry import embed
+from visword.features.registry import embed, newest_version
 from visword.threads import parallel, shares
 from visword.vocabulary import file
 from visword.vocabulary.kernels import group, sign_residuals
@@ -37,6 +37,7 @@ class Vocabulary:
     """Visual words for one kind of features. Get one from `train`, `load` or `default`."""
 
     features: str
+    features_version: int  # of the extractor that it was trained on, which its indexes use too
     grid: Grid
     quantizer: Quantizer
     projection: np.ndarray  # (64, d) int16
@@ -59,7 +60,8 @@ class Vocabulary:
         """
         from visword.vocabulary.train import train
 
-        return cls(features, *train(images, words, method, features, seed, samples, progress))
+        trained = train(images, words, method, features, seed, samples, progress)
+        return cls(features, newest_version(features), *trained)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Vocabulary:
@@ -70,7 +72,7 @@ class Vocabulary:
     @functools.cache
     def default() -> Vocabulary:
         """The SIFT vocabulary that ships with visword."""
-        return Vocabulary.load(DEFAULT_FILE)
+        return replace(Vocabulary.load(DEFAULT_FILE), features_version=2)
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "the vocabulary") -> Vocabulary:
@@ -79,7 +81,9 @@ class Vocabulary:
 
     def to_bytes(self) -> bytes:
         """The contents of a vocabulary file. Equal vocabularies give equal bytes."""
-        return file.pack(self.features, self.grid, self.quantizer, self.projection)
+        return file.pack(
+            self.features, self.features_version, self.grid, self.quantizer, self.projection
+        )
 
     def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
         """Write the vocabulary to a file."""

@@ -1,13 +1,14 @@
-"""OpenCV's SIFT (Lowe 2004), compared as RootSIFT (Arandjelović and Zisserman 2012)."""
+"""OpenCV's SIFT (Lowe 2004). It is version 1 of `sift`, so stored indexes rely on every number."""
 
 from typing import Any
 
 import numpy as np
 
-from visword.features.allocator import reuse_freed_memory
 from visword.features.keypoints import keypoint_table
+from visword.features.root_sift import WIDTH, embed, mirror
 
-WIDTH = 128
+__all__ = ["WIDTH", "detect", "embed", "mirror"]
+
 CONTRAST_THRESHOLD = 0.006  # far below OpenCV's, so that dim and smooth pictures get features
 # Lowe's 1.6 finds features of the same size in a picture of 1.8 times the pixels, and as the cost
 # of a descriptor follows sigma squared, in 1.8 times the time.
@@ -21,7 +22,6 @@ CELLS_ACROSS = 7
 def opencv_sift(limit: int | None) -> Any:
     import cv2
 
-    reuse_freed_memory()
     candidates = int(CANDIDATES_A_FEATURE * (limit or 0))
     return cv2.SIFT.create(candidates, 3, CONTRAST_THRESHOLD, 10, SIGMA, cv2.CV_8U, True)
 
@@ -50,14 +50,3 @@ def _by_worth(table: np.ndarray, area: int) -> np.ndarray:
     order = np.lexsort((-worth, cells))
     better = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
     return order[np.argsort(-worth[order] / (3 + better) ** CROWDING_EXPONENT, kind="stable")]
-
-
-def embed(descriptors: np.ndarray) -> np.ndarray:
-    points = np.maximum(descriptors, 0, dtype=np.float32)
-    points /= np.maximum(points.sum(axis=1, keepdims=True), 1e-12)
-    return np.sqrt(points, out=points)
-
-
-def mirror(descriptors: np.ndarray) -> np.ndarray:
-    """A flip reverses the rows of the 4 x 4 grid and the sense of the 8 orientation bins."""
-    return descriptors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, WIDTH)
