@@ -3,78 +3,115 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from visword_storage.compiled import inlined, intrinsic, kernel
 
 SIGNATURE_BITS = 64
 LANES = 16  # points and centroids are padded with zeros to a multiple of this width
-RUN = 128  # centroids scored before the nearest are picked out
+BLOCK = 16  # centroids that are scored at once, against ROWS points
+ROWS = 4
+# Sums for each point. A second hides the latency of adding, where there are registers for it.
+CHAINS = 2 if binding.get_host_cpu_features().get("avx512bw") else 1
 FAR = np.iinfo(np.int32).max
 
 
+def in_blocks(rows: np.ndarray) -> np.ndarray:
+    """(n, d) as (blocks, d / 2, BLOCK, 2): the same two columns of a block's rows lie together."""
+    blocks = -(-len(rows) // BLOCK)
+    pairs = np.zeros((blocks * BLOCK, rows.shape[1] // 2), f"u{2 * rows.itemsize}")
+    pairs[: len(rows)] = np.ascontiguousarray(rows).view(pairs.dtype)
+    turned = pairs.reshape(blocks, BLOCK, -1).swapaxes(1, 2).copy()
+    return turned.view(rows.dtype).reshape(blocks, -1, BLOCK, 2)
+
+
 @intrinsic
-def _dots(typing: Any, rows: Any, first: Any, other: Any, picked: Any) -> Any:
-    """`rows[first : first + 4] @ other[i]` for each i of a tuple, as one flat tuple of int32.
+def _score_block(
+    typing: Any, points: Any, rows: Any, blocks: Any, block: Any, offsets: Any, limits: Any,
+    scores: Any
+) -> Any:  # fmt: skip
+    """Score ROWS points against one block, and return a bit for each score below its limit.
 
-    Both arrays are C-ordered, and `rows` is int16.
+    `scores[i * BLOCK + j] = offsets[block * BLOCK + j] - points[rows[i]] @ row j of the block`, and
+    that is also the bit's place. `limits` has a number for each i. All arrays are C-ordered,
+    `points` is int16, `blocks` comes from `in_blocks`, and the other four are int32.
 
-    It is spelled in vectors because LLVM vectorizes the plain loop over 32-bit lanes, at a third
-    of the speed. Adding neighbouring products is the shape of one instruction (pmaddwd, smlal).
+    It is spelled in vectors because LLVM makes the plain loop several times slower. Adding
+    neighbouring products is the shape of one instruction (pmaddwd, vpdpwssd, smlal).
     """
-    if rows.layout != "C" or other.layout != "C" or rows.dtype != types.int16:
+    arrays = points, rows, blocks, offsets, limits, scores
+    if any(array.layout != "C" for array in arrays) or points.dtype != types.int16:
         return None
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        int32 = ir.IntType(32)
-        left = context.make_array(rows)(context, builder, args[0])
-        right = context.make_array(other)(context, builder, args[2])
-        width = builder.extract_value(left.shape, 1)
+        int16, int32, int64 = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+        sums_type, products_type = ir.VectorType(int32, BLOCK), ir.VectorType(int32, 2 * BLOCK)
+        given = zip(signature.args, args, strict=True)
+        points, rows, blocks, offsets, limits, scores = (
+            context.make_array(kind)(context, builder, value)
+            for kind, value in given
+            if isinstance(kind, types.Array)
+        )
+        pairs = builder.extract_value(blocks.shape, 1)
+        stored = signature.args[2].dtype
+        stored_type = ir.VectorType(context.get_value_type(stored), 2 * BLOCK)
 
-        def load(array: Any, kind: Any, row: Any, column: Any) -> Any:
-            start = builder.gep(array.data, [builder.add(builder.mul(row, width), column)])
-            vector = ir.VectorType(context.get_value_type(kind.dtype), LANES)
-            values = builder.load(builder.bitcast(start, vector.as_pointer()), align=1)
-            widen = builder.sext if kind.dtype.signed else builder.zext
-            return widen(values, ir.VectorType(int32, LANES))
+        def at(array: Any, kind: Any, index: Any) -> Any:
+            """The address of an array's item `index`, were its items of this kind."""
+            return builder.gep(builder.bitcast(array.data, kind.as_pointer()), [index])
 
-        def add_neighbours(low: Any, high: Any, count: int) -> Any:
-            lanes = [ir.VectorType(int32, count)(list(range(i, 2 * count, 2))) for i in (0, 1)]
-            return builder.add(*(builder.shuffle_vector(low, high, mask) for mask in lanes))
+        def load(array: Any, kind: Any, index: Any) -> Any:
+            return builder.load(at(array, kind, index), align=1)
 
-        zero = ir.VectorType(int32, LANES // 2)(None)
-        sums = [[cgutils.alloca_once_value(builder, zero) for _ in range(4)] for _ in picked]
-        with cgutils.for_range_slice(builder, width.type(0), width, width.type(LANES)) as loop:
-            fours = [builder.add(args[1], width.type(lane)) for lane in range(4)]
-            fours = [load(left, rows, row, loop[0]) for row in fours]
-            for row, totals in zip(cgutils.unpack_tuple(builder, args[3]), sums, strict=True):
-                shared = load(right, other, row, loop[0])
-                for own, total in zip(fours, totals, strict=True):
-                    products = builder.mul(own, shared)
-                    pairs = add_neighbours(products, products, LANES // 2)
-                    builder.store(builder.add(builder.load(total), pairs), total)
-        values = []
-        for totals in sums:
-            a, b, c, d = (builder.load(total) for total in totals)
-            halves = add_neighbours(add_neighbours(a, b, 8), add_neighbours(c, d, 8), 8)
-            dots = add_neighbours(halves, halves, 4)
-            values += [builder.extract_element(dots, int32(lane)) for lane in range(4)]
-        return context.make_tuple(builder, signature.return_type, values)
+        def pick(vector: Any, lanes: Any) -> Any:
+            return builder.shuffle_vector(vector, vector, sums_type(list(lanes)))
 
-    indices = types.UniTuple(types.int64, len(picked))
-    return types.UniTuple(types.int32, 4 * len(picked))(rows, types.int64, other, indices), build
+        def spread(number: Any) -> Any:
+            return pick(builder.insert_element(sums_type(None), number, int32(0)), [0] * BLOCK)
+
+        numbers = [builder.sext(load(rows, int32, int64(i)), int64) for i in range(ROWS)]
+        firsts = [builder.mul(number, pairs) for number in numbers]
+        zero = sums_type(None)
+        chains = [[cgutils.alloca_once_value(builder, zero) for _ in firsts] for _ in range(CHAINS)]
+        with cgutils.for_range_slice(builder, int64(0), pairs, int64(CHAINS)) as loop:
+            for chain, sums in enumerate(chains):
+                step = builder.add(loop[0], int64(chain))
+                columns = load(blocks, stored_type, builder.add(builder.mul(args[3], pairs), step))
+                columns = (builder.sext if stored.signed else builder.zext)(columns, products_type)
+                for first, total in zip(firsts, sums, strict=True):
+                    pair = spread(load(points, int32, builder.add(first, step)))
+                    pair = builder.bitcast(pair, ir.VectorType(int16, 2 * BLOCK))
+                    products = builder.mul(builder.sext(pair, products_type), columns)
+                    even, odd = (pick(products, range(i, 2 * BLOCK, 2)) for i in (0, 1))
+                    builder.store(builder.add(builder.load(total), builder.add(even, odd)), total)
+
+        bits = int64(0)
+        for i in range(ROWS):
+            score = load(offsets, sums_type, args[3])
+            for sums in chains:
+                score = builder.sub(score, builder.load(sums[i]))
+            builder.store(score, at(scores, sums_type, int64(i)), align=1)
+            below = builder.icmp_signed("<", score, spread(load(limits, int32, int64(i))))
+            below = builder.zext(builder.bitcast(below, ir.IntType(BLOCK)), int64)
+            bits = builder.or_(bits, builder.shl(below, int64(i * BLOCK)))
+        return bits
+
+    return types.int64(points, rows, blocks, types.int64, offsets, limits, scores), build
 
 
 @inlined
 def _insert(distances: np.ndarray, found: np.ndarray, row: int, distance: int, word: int) -> int:
     """Put a word into a row's sorted nearest ones, and return the distance of the last."""
-    place = distances.shape[1] - 1
-    while place and distances[row, place - 1] > distance:
-        distances[row, place], found[row, place] = distances[row, place - 1], found[row, place - 1]
-        place -= 1
-    distances[row, place], found[row, place] = distance, word
+    carried, carried_word = distance, np.int32(word)
+    for place in range(distances.shape[1]):  # selects, as no branch here could be predicted
+        held, held_word = distances[row, place], found[row, place]
+        moves = distance < held
+        distances[row, place] = carried if moves else held
+        found[row, place] = carried_word if moves else held_word
+        carried, carried_word = held if moves else carried, held_word if moves else carried_word
     return distances[row, distances.shape[1] - 1]
 
 
@@ -91,35 +128,28 @@ def nearest_in_cells(
 ) -> None:
     """Improve each point's nearest centroids, a cell at a time so that centroids are read once.
 
-    points (n, d) int16; centroids (words, d) uint8, grouped by cell; the points that probe cell c
-    are `visitors[visitor_starts[c] : visitor_starts[c + 1]]`. `distances` (n, k) holds
+    points (n, d) int16; centroids uint8, grouped by cell and `in_blocks`; the points that probe
+    cell c are `visitors[visitor_starts[c] : visitor_starts[c + 1]]`. `distances` (n, k) holds
     `|centroid|² / 2 - point · centroid` and starts at FAR.
     """
-    four, run = np.empty((4, points.shape[1]), np.int16), np.empty((4, RUN), np.int32)
+    rows, limits = np.zeros(ROWS, np.int32), np.zeros(ROWS, np.int32)
+    scores = np.zeros(ROWS * BLOCK, np.int32)
     for cell in range(len(cell_starts) - 1):
-        for first in range(visitor_starts[cell], visitor_starts[cell + 1], 4):
-            lanes = min(4, visitor_starts[cell + 1] - first)
-            for lane in range(lanes):
-                row = np.uint64(visitors[first + lane])
-                for column in range(points.shape[1]):
-                    four[lane, column] = points[row, column]
-            for word in range(cell_starts[cell], cell_starts[cell + 1], RUN):
-                count = min(RUN, cell_starts[cell + 1] - word)
-                for pair in range((count + 1) // 2):
-                    i = 2 * pair
-                    dots = _dots(four, 0, centroids, (word + i, word + min(i + 1, count - 1)))
-                    for lane in range(4):
-                        run[lane, i], run[lane, i + 1] = dots[lane], dots[4 + lane]
-                for lane in range(lanes):
-                    row = np.uint64(visitors[first + lane])
-                    limit, least = distances[row, distances.shape[1] - 1], np.int32(FAR)
-                    for i in range(count):  # in vectors, and most runs end here
-                        run[lane, i] = half_norms[np.uint64(word + i)] - run[lane, i]
-                        least = min(least, run[lane, i])
-                    if least < limit:
-                        for i in range(count):
-                            if run[lane, i] < limit:
-                                limit = _insert(distances, found, row, run[lane, i], word + i)
+        first_word, end_word = cell_starts[cell], cell_starts[cell + 1]
+        end = visitor_starts[cell + 1]
+        for first in range(visitor_starts[cell], end, ROWS):
+            for i in range(ROWS):
+                is_spare = first + i >= end  # then no score is below its limit
+                rows[i] = visitors[first if is_spare else first + i]
+                limits[i] = -FAR - 1 if is_spare else distances[rows[i], distances.shape[1] - 1]
+            for block in range(first_word // BLOCK, (end_word + BLOCK - 1) // BLOCK):
+                nearer = _score_block(points, rows, centroids, block, half_norms, limits, scores)
+                while nearer:
+                    bit = trailing_zeros(nearer)
+                    nearer &= nearer - 1
+                    i, word = bit // BLOCK, block * BLOCK + bit % BLOCK
+                    if scores[bit] < limits[i] and first_word <= word < end_word:
+                        limits[i] = _insert(distances, found, np.uint32(rows[i]), scores[bit], word)
 
 
 @kernel
@@ -150,23 +180,30 @@ def sign_residuals(
 ) -> None:
     """For each word, the signs of the projected mean residual (ASMK*, Tolias et al. 2013).
 
-    The points of `words[i]` are `members[starts[i] : starts[i + 1]]`; projection is (64, d) int16.
+    The points of `words[i]` are `members[starts[i] : starts[i + 1]]`. The projection is (64, d)
+    int16, `in_blocks`.
     """
     width = points.shape[1]
-    total, residual = np.empty(width, np.int32), np.empty((1, width), np.int16)
-    for i in range(len(words)):
-        word, count = words[i], starts[i + 1] - starts[i]
-        for column in range(width):
-            total[column] = 0
-        for member in range(starts[i], starts[i + 1]):
-            row = members[member]
+    total, residuals = np.zeros(width, np.int32), np.zeros((ROWS, width), np.int16)
+    rows, scores = np.zeros(ROWS, np.int32), np.zeros(ROWS * BLOCK, np.int32)
+    zeros = np.zeros(SIGNATURE_BITS, np.int32)
+    for first in range(0, len(words), ROWS):
+        taken = min(ROWS, len(words) - first)
+        for row in range(taken):
+            i = first + row
+            word, count = words[i], starts[i + 1] - starts[i]
             for column in range(width):
-                total[column] += points[row, column] - centroids[word, column]
-        scale = np.float32(1 / count)
-        for column in range(width):
-            residual[0, column] = np.int16(np.float32(total[column]) * scale)
-        bits = 0
-        for bit in range(0, SIGNATURE_BITS, 4):
-            a, b, c, d = _dots(projection, bit, residual, (0,))
-            bits |= ((a > 0) | (b > 0) << 1 | (c > 0) << 2 | (d > 0) << 3) << bit
-        signatures[i] = bits
+                total[column] = 0
+            for member in range(starts[i], starts[i + 1]):
+                point = members[member]
+                for column in range(width):
+                    total[column] += points[point, column] - centroids[word, column]
+            scale = np.float32(1 / count)
+            for column in range(width):
+                residuals[row, column] = np.int16(np.float32(total[column]) * scale)
+            rows[row], signatures[i] = row, 0
+        for block in range(SIGNATURE_BITS // BLOCK):
+            positive = _score_block(residuals, rows, projection, block, zeros, zeros, scores)
+            for row in range(taken):
+                bits = positive >> row * BLOCK & (1 << BLOCK) - 1
+                signatures[first + row] |= np.uint64(bits << block * BLOCK)

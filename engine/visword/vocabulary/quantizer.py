@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from visword.threads import parallel, shares
-from visword.vocabulary.kernels import FAR, LANES, group, nearest_in_cells
+from visword.vocabulary.kernels import BLOCK, FAR, LANES, group, in_blocks, nearest_in_cells
 
 PROBED_CELLS = 5
 POINTS_AT_ONCE = 16_384  # keeps a piece's points in the processor's cache
@@ -78,7 +78,7 @@ class Quantizer:
             points,
             order // probes,
             starts,
-            self.centroids,
+            self._blocks,
             self._half_norms,
             self.starts,
             distances,
@@ -92,4 +92,10 @@ class Quantizer:
 
     @functools.cached_property
     def _half_norms(self) -> np.ndarray:
-        return np.einsum("ij,ij->i", self.centroids, self.centroids, dtype=np.int32) // 2
+        """Padded to whole blocks."""
+        norms = np.einsum("ij,ij->i", self.centroids, self.centroids, dtype=np.int32)
+        return np.pad(norms // 2, (0, -len(norms) % BLOCK))
+
+    @functools.cached_property
+    def _blocks(self) -> np.ndarray:
+        return in_blocks(self.centroids)

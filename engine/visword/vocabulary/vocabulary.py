@@ -12,7 +12,7 @@ from visword.errors import ImageError
 from visword.features.registry import embed, newest_version
 from visword.threads import parallel, shares
 from visword.vocabulary import file
-from visword.vocabulary.kernels import group, sign_residuals
+from visword.vocabulary.kernels import group, in_blocks, sign_residuals
 from visword.vocabulary.quantizer import Grid, Quantizer
 
 if TYPE_CHECKING:
@@ -118,11 +118,12 @@ class Vocabulary:
         order, starts = group(ranks.astype(np.int32), len(words))
         members = found[order] // assignments
         signatures = np.empty(len(words), np.uint64)
+        projection = in_blocks(self.projection)
 
         def sign(part: slice) -> None:
             bounds, centroids = starts[part.start : part.stop + 1], self.quantizer.centroids
             sign_residuals(
-                points, members, bounds, words[part], centroids, self.projection, signatures[part]
+                points, members, bounds, words[part], centroids, projection, signatures[part]
             )
 
         parallel(sign, shares(len(words), 1500))

@@ -10,6 +10,7 @@ import numpy as np
 
 from visword.features.root_sift import WIDTH
 from visword.features.sift.extrema import LAYER, SIZE, X, Y
+from visword.features.sift.histograms import BINS, add_histogram
 from visword.features.sift.scale_space import LAYERS, ScaleSpace
 from visword_storage.compiled import inlined, kernel, routine
 
@@ -23,7 +24,7 @@ SIDE = 17
 SPACING = 0.85
 CELLS = 4  # across the descriptor
 CELL_SIGMAS = 3.0
-BINS = 8
+TURN_STEPS = 256  # to which a gradient's direction is rounded
 MOST_SHARE = 0.2  # of a unit descriptor, in one bin
 BYTE_SCALE = 512
 
@@ -54,7 +55,14 @@ def _cell_weights() -> tuple[np.ndarray, np.ndarray]:
     place = _between(SIDE, SPACING) / CELL_SIGMAS
     window = np.exp(-(place**2) / (2 * (CELLS / 2) ** 2))
     first, share = np.divmod(place + (CELLS + 1) / 2, 1)
-    return first.astype(np.uint64), (np.stack([1 - share, share]) * window).astype(np.float32)
+    return first.astype(np.int64), (np.stack([1 - share, share]) * window).astype(np.float32)
+
+
+def _bin_shares() -> np.ndarray:
+    """(TURN_STEPS + 1, BINS): a clockwise turn's share in each bin. Bins run anticlockwise."""
+    place = -np.arange(TURN_STEPS + 1)[:, None] * (BINS / TURN_STEPS)
+    distance = np.abs((place - np.arange(BINS) + BINS / 2) % BINS - BINS / 2)
+    return np.maximum(1 - distance, 0).astype(np.float32)
 
 
 ORIENTATION_GRID = _grid(ORIENTATION_SIDE, ORIENTATION_SPACING)
@@ -63,6 +71,7 @@ ORIENTATION_WINDOW = np.exp(
 ).astype(np.float32)
 GRID = _grid(SIDE, SPACING)
 FIRST_CELL, CELL_WEIGHTS = _cell_weights()
+BIN_SHARES = _bin_shares()
 
 
 def orient(
@@ -79,13 +88,10 @@ def orient(
 
 def describe(space: ScaleSpace, keypoints: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """(n, 128) uint8."""
-    bins = np.empty((len(keypoints), WIDTH), np.float32)
+    bins = np.zeros((len(keypoints), WIDTH), np.float32)
     order = np.argsort(layers * 2.0**32 + keypoints[:, 1])  # neighbours in memory share the cache
-    columns = np.empty((SIDE - 1, 64), np.float32)
-    cells = np.empty((CELLS + 2, 64), np.float32)
-    _describe(
-        space.values, space.layout, keypoints, layers, order, *_scratch(), columns, cells, bins
-    )
+    columns = np.empty((SIDE - 1) * (CELLS + 2) * BINS, np.float32)
+    _describe(space.values, space.layout, keypoints, layers, order, *_scratch(), columns, bins)
     # Capping the unit vector's bins lessens the effect of glare and hard shadows.
     np.minimum(bins, MOST_SHARE * _lengths(bins), out=bins)
     bins *= BYTE_SCALE / _lengths(bins)
@@ -247,44 +253,32 @@ def _describe(
     scratch: np.ndarray,
     corners: np.ndarray,
     columns: np.ndarray,
-    cells: np.ndarray,
     bins: np.ndarray,
 ) -> None:
-    """Share each gradient between 2 x 2 cells and 2 orientation bins, an axis at a time."""
-    stride = BINS + 2
+    """Share each gradient between 2 x 2 cells and 2 orientation bins, an axis at a time.
+
+    `columns` is (SIDE - 1, CELLS + 2, BINS), flat: each column of gradients, pooled downwards.
+    """
     for n in order:
         keypoint = keypoints[n, 0], keypoints[n, 1], keypoints[n, 2], keypoints[n, 3]
         _gradients(values, layout, layers[n], keypoint, GRID, np.int64(SIDE), scratch, corners)
 
-        for column in range(SIDE - 1):
-            for b in range(64):
-                columns[column, b] = 0
+        for b in range(len(columns)):
+            columns[b] = 0
         for row in range(SIDE - 1):
-            first = u32(FIRST_CELL[row]) * stride
             upper, lower = CELL_WEIGHTS[0, row], CELL_WEIGHTS[1, row]
             for column in range(SIDE - 1):
                 i = row * SIDE + column
-                place = (f32(1) - scratch[TURN, i]) * f32(BINS)  # bins run anticlockwise
-                low = u32(place)
-                share = scratch[MAGNITUDE, i] * (place - f32(low))
-                rest = scratch[MAGNITUDE, i] - share
-                columns[column, first + low] += upper * rest
-                columns[column, first + low + 1] += upper * share
-                columns[column, first + low + stride] += lower * rest
-                columns[column, first + low + stride + 1] += lower * share
+                step = np.int32(scratch[TURN, i] * f32(TURN_STEPS) + f32(0.5))
+                cell = column * (CELLS + 2) + FIRST_CELL[row]
+                add_histogram(columns, cell, BIN_SHARES, step, upper * scratch[MAGNITUDE, i])
+                add_histogram(columns, cell + 1, BIN_SHARES, step, lower * scratch[MAGNITUDE, i])
 
-        for cell in range(CELLS + 2):
-            for b in range(64):
-                cells[cell, b] = 0
         for column in range(SIDE - 1):
             for side in range(2):
-                cell, weight = u32(FIRST_CELL[column]) + side, CELL_WEIGHTS[side, column]
-                for b in range(64):
-                    cells[cell, b] += weight * columns[column, b]
-
-        for row in range(CELLS):
-            for column in range(CELLS):
-                first = (row + 1) * stride
-                cells[column + 1, first] += cells[column + 1, first + BINS]  # a full turn is none
-                for b in range(BINS):
-                    bins[n, (row * CELLS + column) * BINS + b] = cells[column + 1, first + b]
+                across = FIRST_CELL[column] + side - 1
+                if 0 <= across < CELLS:
+                    for down in range(CELLS):
+                        cell = (n * CELLS + down) * CELLS + across
+                        gathered = column * (CELLS + 2) + down + 1
+                        add_histogram(bins, cell, columns, gathered, CELL_WEIGHTS[side, column])
