@@ -14,7 +14,7 @@ from PIL import Image, ImageDraw, ImageOps
 
 from tests.photos import photo
 from visword.errors import ImageError, OptionError
-from visword.images import opening
+from visword.images import limits, opening
 from visword.images.decode import checked_region, decode
 from visword.images.thumbnail import thumbnail
 
@@ -272,7 +272,7 @@ def test_large_tiffs_are_not_held_to_pillows_limit(monkeypatch):
 
 
 def test_huge_images_take_turns(monkeypatch, tmp_path):
-    monkeypatch.setattr(opening, "_HUGE_PIXELS", 100)
+    monkeypatch.setattr(limits, "_HUGE_PIXELS", 100)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     content = encoded(CAT.resize((20, 20)), "PNG")
     with ThreadPoolExecutor(1) as pool:

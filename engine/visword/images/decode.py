@@ -1,12 +1,14 @@
 """Pixels as a viewer shows them, cropped and resized with as little decoding as will do."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import Image
 
 from visword.errors import OptionError
+from visword.images.document import Edges, scaled_size
 from visword.images.limits import MAX_PIXELS
 from visword.images.opening import ImageInput, opened
 from visword.images.tones import Box, flatten
@@ -16,7 +18,8 @@ __all__ = ["MAX_PIXELS", "ImageInput", "Picture", "Region", "checked_region", "d
 type Region = tuple[float, float, float, float]
 """x, y, width and height, in pixels of the full-size picture as a viewer shows it."""
 
-type _Edges = tuple[float, float, float, float]  # left, top, right, bottom
+type Area = int | Callable[[float, float], int | None] | None
+"""Pixels, or a function that gives them for a width and height. None is the full size."""
 
 # EXIF orientation: whether a viewer swaps the stored axes, and then reverses x, and y.
 _TURNS = {
@@ -43,7 +46,7 @@ class Picture:
 def decode(
     image: ImageInput,
     *,
-    area: int | None = None,
+    area: Area = None,
     enlarge: float = 1.0,
     region: Region | None = None,
     colour: bool = False,
@@ -54,12 +57,10 @@ def decode(
     `sample` adds rough colours to grey pixels, for far less than `colour` costs.
     A str is a local path, never a URL. Raises ImageError, or OptionError for a bad region.
     """
-    if area is not None and not (area >= 1 and enlarge >= 1):
-        raise OptionError(f"area and enlarge must be at least 1, not {area} and {enlarge}")
     mode = "RGB" if colour else "L"
-    with opened(image) as stored:
-        swap, reverse_x, reverse_y = _turn(stored)
-        width, height = stored.size[::-1] if swap else stored.size
+    with opened(image) as canvas:
+        swap, reverse_x, reverse_y = _TURNS.get(canvas.orientation, _UPRIGHT)
+        width, height = canvas.size[::-1] if swap else canvas.size
         left, top, right, bottom = _whole_pixels(region, width, height)
         shown = _as_region((left, top, right, bottom))
         if reverse_x:
@@ -67,11 +68,10 @@ def decode(
         if reverse_y:
             top, bottom = height - bottom, height - top
         box = (top, left, bottom, right) if swap else (left, top, right, bottom)
-        scale = 1.0 if area is None else min(enlarge, math.sqrt(area / (shown[2] * shown[3])))
-        size = _scaled(box, scale)
-        drafted = _draft(stored, box, scale, "RGB" if sample else mode)
-        pixels = _resized(stored, drafted, size, mode)
-        colours = _sampled(stored, drafted) if sample else None
+        scale = _scale(*shown[2:], area, enlarge)
+        painted, edges = canvas.paint(box, scale, "RGB" if sample else mode)
+        pixels = _resized(painted, edges, scaled_size(box, scale), mode)
+        colours = _sampled(painted, edges) if sample else None
 
     def upright(unturned: Image.Image) -> np.ndarray:
         rows = np.asarray(unturned).swapaxes(0, 1) if swap else np.asarray(unturned)
@@ -90,13 +90,13 @@ def _as_region(box: Box) -> Region:
     return left, top, right - left, bottom - top
 
 
-def _turn(image: Image.Image) -> tuple[bool, bool, bool]:
-    if image.format == "TIFF":  # Pillow has turned it while loading it
-        return _UPRIGHT
-    try:
-        return _TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1), _UPRIGHT)
-    except Exception:  # viewers show a picture whose EXIF is damaged
-        return _UPRIGHT
+def _scale(width: float, height: float, area: Area, enlarge: float) -> float:
+    pixels = area(width, height) if callable(area) else area
+    if pixels is None:
+        return 1.0
+    if not (pixels >= 1 and enlarge >= 1):
+        raise OptionError(f"area and enlarge must be at least 1, not {pixels} and {enlarge}")
+    return min(float(enlarge), math.sqrt(float(pixels) / (width * height)))
 
 
 def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
@@ -118,26 +118,7 @@ def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
     return left, top, max(right, left + 1), max(bottom, top + 1)
 
 
-def _scaled(edges: _Edges, scale: float) -> tuple[int, int]:
-    left, top, right, bottom = edges
-    return max(1, round((right - left) * scale)), max(1, round((bottom - top) * scale))
-
-
-def _draft(image: Image.Image, box: Box, scale: float, mode: str) -> _Edges:
-    """Load the image, at a smaller size if that is enough, and return where the box then lies."""
-    shrunk = 1.0
-    if image.format in ("JPEG", "MPO") and getattr(image, "tile", None):
-        # libjpeg can skip the colour, and decode straight to 1/2, 1/4 or 1/8 of the size.
-        full_width = image.width
-        least = max(1, int(image.width * scale)), max(1, int(image.height * scale))
-        if drafted := image.draft(mode, least):
-            shrunk = drafted[1][2] / full_width
-    image.load()
-    left, top, right, bottom = (edge * shrunk for edge in box)
-    return left, top, right, bottom
-
-
-def _resized(image: Image.Image, edges: _Edges, size: tuple[int, int], mode: str) -> Image.Image:
+def _resized(image: Image.Image, edges: Edges, size: tuple[int, int], mode: str) -> Image.Image:
     left, top, right, bottom = edges
     x, y = int(left), int(top)
     flat = flatten(image, (x, y, math.ceil(right), math.ceil(bottom)), mode)
@@ -145,7 +126,7 @@ def _resized(image: Image.Image, edges: _Edges, size: tuple[int, int], mode: str
     return flat.resize(size, Image.Resampling.BICUBIC, within, reducing_gap=2.0)
 
 
-def _sampled(image: Image.Image, edges: _Edges) -> Image.Image:
+def _sampled(image: Image.Image, edges: Edges) -> Image.Image:
     left, top, right, bottom = edges
-    size = _scaled(edges, min(1.0, math.sqrt(_SAMPLE_AREA / ((right - left) * (bottom - top)))))
+    size = scaled_size(edges, min(1.0, math.sqrt(_SAMPLE_AREA / ((right - left) * (bottom - top)))))
     return flatten(image.resize(size, Image.Resampling.NEAREST, edges), (0, 0, *size), "RGB")

@@ -1,20 +1,20 @@
-"""The largest picture that visword reads, which is larger than Pillow's default allows."""
+"""The most that visword reads of one file. Its largest picture is above Pillow's default."""
 
 import threading
-import warnings
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
+from pathlib import Path
 
 from PIL import Image
 
 from visword.errors import ImageError
 
 MAX_PIXELS = 250_000_000
+MAX_PAGES = 20_000  # or frames of an animation
+MAX_VIDEO_HOURS = 24
 
-# Pillow warns of a picture that `check_size` is about to refuse.
-warnings.filterwarnings(
-    "ignore", f".* limit of {MAX_PIXELS} pixels", Image.DecompressionBombWarning
-)
+_HUGE_PIXELS = 100_000_000
+_TURN_SECONDS = 600
 
 
 def check_size(width: int, height: int) -> None:
@@ -24,10 +24,32 @@ def check_size(width: int, height: int) -> None:
         raise too_large(f"{width} x {height} pixels")
 
 
+def check_pages(count: int, unit: str = "pages") -> None:
+    if count > MAX_PAGES:
+        raise ImageError(f"the file has too many {unit}: the limit is {MAX_PAGES:,}")
+
+
 def too_large(size: str) -> ImageError:
     return ImageError(
         f"the image is too large: {size}, and the limit is {MAX_PIXELS // 10**6} megapixels"
     )
+
+
+@contextmanager
+def turn_for_memory(pixels: int) -> Iterator[None]:
+    """Let one huge image be decoded at a time on this machine, however many workers there are."""
+    with ExitStack() as turn:
+        if pixels > _HUGE_PIXELS:
+            import getpass
+            import tempfile
+
+            from filelock import FileLock
+
+            # The lock only saves memory, so a stuck holder or a read-only disk fails nothing.
+            with suppress(OSError, KeyError):
+                path = Path(tempfile.gettempdir(), f"visword-{getpass.getuser()}-decode.lock")
+                turn.enter_context(FileLock(path, timeout=_TURN_SECONDS))
+        yield
 
 
 class _PillowLimit:
