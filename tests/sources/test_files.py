@@ -44,7 +44,11 @@ def test_other_files_pass_quietly_unless_named(tmp_path):
     write(tmp_path, ["film.mp4"], b"\0\0\0\x18ftypmp42\0\0\0\0mp42isom")
     write(tmp_path, ["raw.NEF"], b"II*\0")
     write(tmp_path, ["empty.jpg", "empty", "a.zip"], b"")
-    assert names([tmp_path, tmp_path / "cars.txt"], tmp_path) == ["empty.jpg", "cars.txt"]
+    assert names([tmp_path, tmp_path / "cars.txt"], tmp_path) == [
+        "empty.jpg",
+        "raw.NEF",
+        "cars.txt",
+    ]
 
 
 def test_links_loops_and_spellings_give_each_file_once(tmp_path, monkeypatch):
