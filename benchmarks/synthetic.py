@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 import numba
 import numpy as np
 
+from visword_storage.batch import StoredImage
 from visword_storage.catalogue.entries import Entry
-from visword_storage.changes import StoredImage
 from visword_storage.postings.records import Encoded, Records
 
 POSTING = np.dtype(

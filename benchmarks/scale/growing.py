@@ -9,8 +9,9 @@ import numpy as np
 from benchmarks.measuring import accuracy, filled
 from benchmarks.scale.setup import Setup, peak_gigabytes
 from visword import Index
+from visword.backend.upkeep import settle
 from visword.indexing.loading import load
-from visword_storage.changes import StoredImage
+from visword_storage.batch import StoredImage
 
 WINDOW = 100_000
 
@@ -34,7 +35,7 @@ def add_synthetic(setup: Setup, total: int) -> dict[str, Any]:
         if len(index) >= total:
             return {}
         added, _ = load(index.backend, timed(range(len(index), total)))
-        index.backend.settle(added, progress=False)
+        settle(index.backend, added, progress=False)
     numbers, seconds = np.diff([*marks, (total, time.perf_counter())], axis=0).T
     rates = (numbers / seconds).round().tolist()
     return {"images a second, by 100,000": rates, "peak GB while storing": peak_gigabytes()}

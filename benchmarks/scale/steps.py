@@ -19,6 +19,7 @@ from benchmarks import peers
 from benchmarks.measuring import filled, median_ms, milliseconds
 from benchmarks.scale.setup import Setup, peak_gigabytes, spread
 from visword import Features, Index
+from visword.backend.upkeep import settle
 from visword.indexing.loading import load
 from visword.search.scores import score
 from visword.search.weighting import Statistics, weigh
@@ -168,7 +169,7 @@ def sparsity(setup: Setup) -> dict[str, Any]:
         before = median_ms(index.search, 30 * queries)
         start = time.perf_counter()
         added, _ = load(index.backend, mixer.images(range(99 * len(real))))
-        index.backend.settle(added, progress=False)
+        settle(index.backend, added, progress=False)
         rate = added / (time.perf_counter() - start)
         index.warm()
         after = median_ms(index.search, 30 * queries)

@@ -24,7 +24,7 @@ from visword.errors import (
 )
 
 if TYPE_CHECKING:
-    from visword.backend.protocol import Info
+    from visword.backend.info import Info
     from visword.collection.vectors import Vectors
     from visword.features.extract import extract
     from visword.features.model import Features
@@ -47,7 +47,7 @@ _HOMES = {
     "Features": "visword.features.model",
     "Hit": "visword.search.results",
     "Index": "visword.index",
-    "Info": "visword.backend.protocol",
+    "Info": "visword.backend.info",
     "Report": "visword.indexing.pipeline",
     "Results": "visword.search.results",
     "SearchOptions": "visword.search.options",

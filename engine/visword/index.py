@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from visword import memory as budgets
+from visword.backend import upkeep
+from visword.backend.info import Describe, Info
 from visword.backend.one_file import FileBackend
-from visword.backend.protocol import Backend, Info
+from visword.backend.protocol import Backend
 from visword.errors import OptionError, UnknownKeyError
 from visword.indexing import removal
 from visword.indexing.removal import Key, key_of
@@ -17,9 +19,12 @@ from visword.options import check_timeout
 from visword.presets import Settings
 from visword.progress import progress_bar
 from visword.search.options import SearchArguments, SearchOptions
+from visword_storage.batch import Batch
+from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.fields import checked_metadata
 from visword_storage.catalogue.filters import Filter
+from visword_storage.lookups import Column, Entries
 
 if TYPE_CHECKING:
     from visword.collection.vectors import Vectors
@@ -160,7 +165,7 @@ class Index:
     def update(self, key: Key, metadata: Where) -> None:
         """Replace an image's metadata."""
         change = functools.partial(replace, metadata=checked_metadata(metadata))
-        if not self.backend.edit({key_of(key): change}):
+        if not self.backend.commit(Batch(edits={key_of(key): change})).edited:
             raise UnknownKeyError(key_of(key))
 
     def remove(
@@ -174,7 +179,7 @@ class Index:
         self.backend.require_writable()
         removed = removal.remove(self.backend, removal.chosen(self.backend, keys, where, prefix))
         if removed > 1:
-            self.backend.settle(removed, progress=False)
+            upkeep.settle(self.backend, removed, progress=False)
         return removed
 
     def sync(
@@ -231,13 +236,11 @@ class Index:
 
     def get(self, key: Key) -> Entry:
         """An image's key, source, size and metadata."""
-        if not (entry := self.backend.find([key_of(key)]).get(key_of(key))):
-            raise UnknownKeyError(key_of(key))
-        return entry
+        return self.backend.read_one(Entries(), key_of(key))
 
     def thumbnail(self, key: Key) -> bytes | None:
         """The JPEG that `put(..., thumbnail=True)` stored, if any."""
-        return self.backend.thumbnail(key_of(key))
+        return self.backend.read_one(Column(THUMBNAILS), key_of(key))
 
     # Searching
 
@@ -312,20 +315,22 @@ class Index:
 
     def info(self) -> Info:
         """Counts, settings, and the size on disk and in memory."""
-        return self.backend.info()
+        return self.backend.run(Describe())[0]
 
     def warm(self) -> None:
         """Load the kernels and, within the memory budget, all postings, before any search."""
-        self.backend.warm()
-        self._searcher.warm()
+        from visword.backend.warming import LoadPostings, load_kernels
+
+        self.backend.run(LoadPostings())
+        load_kernels(self._searcher)
 
     def check(self, *, progress: bool | None = None) -> None:
         """Verify every checksum and invariant, and raise `IndexDamagedError` at the first fault."""
-        self.backend.check(progress)
+        upkeep.check(self.backend, progress)
 
     def compact(self, *, progress: bool | None = None) -> None:
         """Merge the segments, and give the space of removed images back to the file system."""
-        self.backend.compact(progress)
+        upkeep.compact(self.backend, progress)
 
     def backup(self, path: PathLike) -> None:
         """Copy the index to a new file, while others go on using it."""

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from sqlalchemy import Connection, Table, func, select
 
-from visword_storage.catalogue import fields
+from visword_storage.batch import IMAGES_AT_ONCE
+from visword_storage.catalogue import entries, fields
 from visword_storage.file import cells, schema
 from visword_storage.file.checksum import ensure
 from visword_storage.file.database import driver
@@ -13,7 +14,7 @@ from visword_storage.postings.cache import Cache, View
 from visword_storage.postings.layout import Directory
 from visword_storage.postings.merge import Plan
 from visword_storage.snapshot import Snapshot
-from visword_storage.store import BULK_STEP_BYTES, IMAGES_AT_ONCE
+from visword_storage.store import BULK_STEP_BYTES
 
 
 def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
@@ -23,8 +24,7 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     ensure(verdict == "ok", f"SQLite reports {' '.join(verdict.split())}")
     for name in connection.scalars(select(schema.blobs.c.name)).all():
         cells.read(connection, name)
-    for ids in _batches(_ids(connection, schema.thumbnails)):
-        cells.read_rows(connection, schema.thumbnails, ids)
+    snapshot.dropped()
     _check_merge(snapshot)
 
     contents = Cache(0).contents(connection, inventory)  # from the file, whatever is in memory
@@ -34,17 +34,22 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     for table in (schema.images, schema.records):
         ensure(np.array_equal(_ids(connection, table), everyone), f"wrong rows in {table.name}")
     ensure(_ids(connection, schema.inbox).tolist() == inventory.inbox, "wrong rows in the inbox")
+    _check_columns(snapshot, everyone)
 
     frequencies, features, field_rows = np.zeros(inventory.words, np.int64), 0, 0
+    parent_rows = []
     for view, images in zip(contents.views, live, strict=True):
         expected = []
         for ids in _batches(images):
-            metadata = (entry.metadata for entry in snapshot.entries(ids))
-            field_rows += fields.verify(connection, dict(zip(ids, metadata, strict=True)))
+            by_id = dict(zip(ids, snapshot.entries(ids), strict=True))
+            metadata = {image: entry.metadata for image, entry in by_id.items()}
+            field_rows += fields.verify(connection, metadata)
+            parent_rows += entries.parent_rows(by_id)
             record = snapshot.records(ids)
             terms, features = record.terms, features + len(record.words)
             frequencies += np.bincount(terms.words, minlength=inventory.words)
-            expected.append(np.add.reduceat(_marks(terms.words, terms.counts), terms.starts[:-1]))
+            owners = np.repeat(np.arange(len(ids)), np.diff(terms.starts))
+            expected.append(np.bincount(owners, _marks(terms.words, terms.counts), len(ids)))
             counts = view.segment.word_counts[np.searchsorted(view.segment.image_ids, ids)]
             ensure((counts == np.diff(terms.starts)).all(), "an image's words are miscounted")
             advance(len(ids))
@@ -54,6 +59,18 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     ensure((frequencies == contents.frequencies).all(), "document frequencies are wrong")
     stored_rows = connection.scalar(select(func.count()).select_from(schema.fields))
     ensure(stored_rows == field_rows, "fields belong to no image")
+    if snapshot.format > 1:
+        query = select(schema.later_pictures).order_by(schema.later_pictures.c.id)
+        stored = connection.execute(query).mappings().all()
+        ensure(list(map(dict, stored)) == parent_rows, "pictures are listed under the wrong files")
+
+
+def _check_columns(snapshot: Snapshot, everyone: np.ndarray) -> None:
+    for name in snapshot.inventory.columns:
+        holders = _ids(snapshot.connection, schema.picture_column(name))
+        ensure(np.isin(holders, everyone).all(), f"rows of {name} belong to no image")
+        for ids in _batches(holders):
+            snapshot.column(name, ids)
 
 
 def _ids(connection: Connection, table: Table) -> np.ndarray:

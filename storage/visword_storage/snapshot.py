@@ -1,107 +1,49 @@
-"""Reading one commit of an index. Modules with kernels load only when postings are asked for."""
+"""One commit of an index: its catalogue and its postings."""
 
 import functools
-import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
-import numpy as np
-from sqlalchemy import Connection, Table, func, select
+from sqlalchemy import func, select
 
-from visword_storage.catalogue import entries
-from visword_storage.catalogue.entries import Entry
-from visword_storage.errors import IndexDamagedError, UnknownKeyError
-from visword_storage.file import cells, schema
-from visword_storage.file.checksum import ensure
-from visword_storage.postings.inventory import Inventory
-
-if TYPE_CHECKING:
-    from visword_storage.postings.cache import Contents
-    from visword_storage.postings.records import Encoded, Records
-    from visword_storage.postings.segment import Lists, Segment
-    from visword_storage.store import Store
+from visword_storage.catalogue import dropped, entries
+from visword_storage.catalogue.columns import Columns
+from visword_storage.catalogue.entries import Entry, Found
+from visword_storage.file import schema
+from visword_storage.file.migration import format_of
+from visword_storage.postings.reader import PostingsReader
 
 
-class Snapshot:
-    """Only `lists` and `records` may be called from several threads at once."""
-
-    def __init__(self, store: Store, connection: Connection) -> None:
-        self.connection = connection
-        self.inventory = Inventory.read(connection)
-        self._store = store
-        self._connection_lock = threading.Lock()
+class Snapshot(PostingsReader):
+    """Only `lists`, `records` and `column` may be called from several threads at once."""
 
     @functools.cached_property
-    def contents(self) -> Contents:
-        return self._store.cache.contents(self.connection, self.inventory)
+    def format(self) -> int:
+        return format_of(self.connection)
+
+    @property
+    def columns(self) -> Columns:
+        return Columns(self.connection, self.inventory.columns)
+
+    def column(self, name: str, ids: Sequence[int]) -> list[bytes | None]:
+        """Each image's bytes under this name, or None if it has none."""
+        with self._connection_lock:
+            return self.columns.read(name, ids)
 
     def entries(self, ids: Sequence[int]) -> list[Entry]:
         return entries.by_id(self.connection, ids)
 
-    def find(self, keys: Iterable[str]) -> dict[str, tuple[int, Entry]]:
+    def find(self, keys: Iterable[str]) -> Found:
         return entries.by_key(self.connection, keys)
 
-    def get(self, key: str) -> tuple[int, Entry]:
-        return self.get_all([key])[0]
-
-    def get_all(self, keys: Sequence[str]) -> list[tuple[int, Entry]]:
+    def find_with_later(self, keys: Iterable[str]) -> Found:
+        """As `find`, and for a file's key all its later pictures too."""
         found = self.find(keys)
-        try:
-            return [found[key] for key in keys]
-        except KeyError as error:
-            raise UnknownKeyError(*error.args) from None
+        return found | entries.by_parent(self.connection, found) if self.format > 1 else found
 
-    def records(self, ids: Sequence[int]) -> Records:
-        from visword_storage.postings import records
-
-        return records.decode(self._read_rows(schema.records, ids), self.inventory.words)
+    def dropped(self) -> list[Entry]:
+        return dropped.read(self.connection) if self.format > 1 else []
 
     def touch_images(self) -> None:
         """Read every record's and entry's page, so that the operating system caches them."""
         for table in (schema.records, schema.images):
             self.connection.scalar(select(func.sum(func.length(table.c.data))))
-
-    def lists(self, segment: Segment, words: np.ndarray, keep: bool = True) -> Iterator[Lists]:
-        """The posting lists of ascending words. With `keep`, they stay cached if there is room."""
-        return segment.lists(words, self._read_postings, keep)
-
-    def encoded(self, ids: Sequence[int], keep: bool = True) -> list[Encoded]:
-        """Images as they were stored, with their signatures looked up through their words."""
-        from visword_storage.postings.lists import look_up
-        from visword_storage.postings.records import Encoded
-
-        features = self.records(ids)
-        terms = features.terms
-        owners = np.repeat(np.array(ids, np.int64), np.diff(terms.starts))
-        signatures, filled = np.empty(len(owners), np.uint64), 0
-        for segment in (view.segment for view in self.contents.views):
-            here = np.flatnonzero(
-                (owners >= segment.image_ids[0]) & (owners <= segment.image_ids[-1])
-            )
-            here = here[np.argsort(terms.words[here])]
-            numbers = np.searchsorted(segment.image_ids, owners[here])
-            for batch in self.lists(segment, terms.words[here], keep):
-                found = np.empty(len(batch.addresses), np.uint64)
-                whole = look_up(batch.addresses, segment.blocks, numbers[batch.part], found)
-                ensure(whole, "an image has a word whose list lacks it")
-                signatures[here[batch.part]] = found
-            filled += len(here)
-        ensure(filled == len(owners), "an image is in no segment")
-        pieces = (
-            np.split(features.words, features.starts[1:-1]),
-            np.split(features.geometry, features.starts[1:-1]),
-            np.split(signatures, terms.starts[1:-1]),
-        )
-        return [Encoded(*arrays) for arrays in zip(*pieces, strict=True)][: len(ids)]
-
-    def _read_rows(self, table: Table, ids: Sequence[int], salt: int = 0) -> list[memoryview]:
-        """Rows never change, so any connection that still has them will do while ours is busy."""
-        if self._connection_lock.locked():
-            with suppress(IndexDamagedError), self._store.database.reading(nested=True) as other:
-                return cells.read_rows(other, table, ids, salt)
-        with self._connection_lock:
-            return cells.read_rows(self.connection, table, ids, salt)
-
-    def _read_postings(self, segment: int, ids: list[int]) -> list[memoryview]:
-        return self._read_rows(schema.postings(segment), ids, schema.row_salt(segment))

@@ -6,32 +6,34 @@ Modules with kernels are imported where they are used, so that reading the catal
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from visword_storage.batch import Batch, Changed
 from visword_storage.catalogue import entries
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
+from visword_storage.commit import apply
 from visword_storage.errors import IndexBusyError, IndexFileError
 from visword_storage.file import cells, files, schema
 from visword_storage.file.database import Database, driver
+from visword_storage.file.migration import migrate
+from visword_storage.lookups import Lookup
 from visword_storage.postings.inventory import Inventory
 from visword_storage.postings.merge_policy import AT_REST, COMPACT, LOADING, Policy
 from visword_storage.snapshot import Snapshot
 
 if TYPE_CHECKING:
-    from visword_storage.changes import StoredImage
     from visword_storage.postings.cache import Cache
     from visword_storage.postings.merge import Merger
 
 BULK_STEP_BYTES = 16 << 20
 BRIEF_STEP_BYTES = 2 << 20  # the merging that a single put or remove does
 MERGED_BYTES_A_FEATURE = 32  # thrice what a load adds: merges keep up, and none stalls it
-IMAGES_AT_ONCE = 4096  # read or removed in one transaction
 FREE_SHARE = 0.02  # of the file, left to later commits rather than given back
 
 
@@ -65,8 +67,7 @@ class Store:
             if os.path.exists(f"{partial}-wal"):  # closing could not fold the log into the file
                 raise IndexFileError(f"the disk that holds {path} is full")
 
-    @property
-    def cache(self) -> Cache:
+    def _shared_cache(self) -> Cache:
         from visword_storage.postings.cache import Cache
 
         with self._lock:
@@ -76,7 +77,7 @@ class Store:
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
         with self.database.reading() as connection:
-            yield Snapshot(self, connection)
+            yield Snapshot(self.database, connection, self._shared_cache)
 
     @contextmanager
     def writing(self) -> Iterator[Snapshot]:
@@ -85,7 +86,8 @@ class Store:
         Use the snapshot's `contents` only before changing anything, as they are cached by version.
         """
         with self.database.writing() as connection:
-            snapshot = Snapshot(self, connection)
+            migrate(connection)
+            snapshot = Snapshot(self.database, connection, self._shared_cache)
             yield snapshot
             snapshot.inventory.write(connection)
 
@@ -93,57 +95,37 @@ class Store:
         self.database.close()
         self._cache = self._merger = None
 
-    def scan(self, matching: Filter, after: str | None = None) -> Iterator[tuple[int, Entry]]:
-        """Ids and entries by key. No transaction stays open while the caller works."""
-        limit = 64
-        while True:
-            with self.reading() as snapshot:
-                page = entries.page(snapshot.connection, matching.clause(few=True), after, limit)
-                matching.confirm(snapshot.connection, dict(page))
-            yield from page
-            if len(page) < limit:
-                return
-            after, limit = page[-1][1].key, min(4 * limit, IMAGES_AT_ONCE)
+    def header(self, name: str) -> bytes:
+        """One of the named blobs that the index was created with."""
+        with self.reading() as snapshot:
+            return bytes(cells.read(snapshot.connection, name))
 
-    def put(self, images: Sequence[StoredImage]) -> int:
-        """Store images in one commit, and return how many replaced another. Later ones win."""
-        from visword_storage import changes
+    def read[Value](self, lookup: Lookup[Value], keys: Iterable[str]) -> dict[str, Value]:
+        """The lookup's value for each of these keys that exists, all from one commit."""
+        with self.reading() as snapshot:
+            if not (found := snapshot.find(keys)):
+                return {}
+            ids = [image for image, _ in found.values()]
+            values = lookup.read(snapshot, ids, [entry for _, entry in found.values()])
+        return dict(zip(found, values, strict=True))
 
-        latest = {image.entry.key: image for image in images}
+    def page(self, matching: Filter, after: str | None, limit: int) -> list[Entry]:
+        """The first entries past the key `after` that pass a filter, in the order of their keys."""
+        with self.reading() as snapshot:
+            page = entries.page(snapshot.connection, matching.clause(few=True), after, limit)
+            matching.confirm(snapshot.connection, dict(page))
+        return [entry for _, entry in page]
+
+    def commit(self, batch: Batch) -> Changed:
+        """Make all of a batch's changes or none, and then do a share of the merging."""
         with self.writing() as snapshot:
-            if old := [image for image, _ in snapshot.find(latest).values()]:
-                changes.delete(snapshot.connection, snapshot.inventory, old)
-            changes.insert(snapshot.connection, snapshot.inventory, list(latest.values()))
-        return len(old) + len(images) - len(latest)
-
-    def load(self, images: Sequence[StoredImage]) -> int:
-        """`put` for one batch of many. Call `settle` after the last."""
-        replaced = self.put(images)
-        features = sum(len(image.encoded.words) for image in images)
-        self.merge(LOADING, steps=1 + MERGED_BYTES_A_FEATURE * features // BULK_STEP_BYTES)
-        return replaced
-
-    def remove(self, keys: Sequence[str]) -> int:
-        """Remove the images that have these keys, in one commit, and return how many did."""
-        from visword_storage import changes
-
-        with self.writing() as snapshot:
-            ids = [image for image, _ in snapshot.find(keys).values()]
-            for first in range(0, len(ids), IMAGES_AT_ONCE):
-                some = ids[first : first + IMAGES_AT_ONCE]
-                changes.delete(snapshot.connection, snapshot.inventory, some)
-        return len(ids)
-
-    def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
-        """Change entries by key in one commit, and count those found. New keys must be free."""
-        with self.writing() as snapshot:
-            found = snapshot.find(edits)
-            if edited := {image: edits[key](entry) for key, (image, entry) in found.items()}:
-                if taken := snapshot.find({e.key for e in edited.values()}.difference(found)):
-                    raise IndexBusyError(f"another writer has just taken the key {min(taken)!r}")
-                entries.delete_entries(snapshot.connection, list(edited))
-                entries.insert_entries(snapshot.connection, edited)
-        return len(found)
+            changed = apply(snapshot, batch)
+        if batch.bulk:
+            features = sum(len(image.encoded.words) for image in batch.images)
+            self.merge(LOADING, steps=1 + MERGED_BYTES_A_FEATURE * features // BULK_STEP_BYTES)
+        elif batch.images or changed.removed:
+            self.merge_briefly()
+        return changed
 
     def merge(
         self,
@@ -174,16 +156,14 @@ class Store:
         self.merge(AT_REST, advance)
         self._shrink(FREE_SHARE, advance)
 
-    def compact(
-        self, advance: Callable[[int], None], before_shrinking: Callable[[Store], None]
-    ) -> None:
+    def compact(self, advance: Callable[[int], None], before_shrinking: Callable[[], None]) -> None:
         """Leave the fewest segments, no tombstones and no free pages."""
-        from visword_storage import changes
+        from visword_storage.postings import changes
 
         with self.writing() as snapshot:
             changes.fold(snapshot.connection, snapshot.inventory)
         self.merge(COMPACT, advance)
-        before_shrinking(self)
+        before_shrinking()
         self._shrink(0, advance)
         self.database.empty_log()
 

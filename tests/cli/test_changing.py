@@ -40,7 +40,6 @@ def test_a_bad_file_is_partial_success_and_only_bad_files_are_failure(cli, album
         (["missing.jpg", "album"], "the index comes first"),
         (["misspelt-album", "photos.db"], "was not created"),
         (["new.db", "missing.jpg"], "missing.jpg"),
-        (["new.db", "blank.png"], "no features"),
         (["new.db", "empty"], "found no image"),
         (["new.db", ""], "the path is empty"),
         (["new.db", "album", "--preset", "quick"], "preset must be one of"),

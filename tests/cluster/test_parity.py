@@ -10,10 +10,11 @@ import pytest
 from tests.cluster.samples import assert_same, assert_same_results
 from visword import Index, IndexDamagedError, IndexFileError, OptionError, UnknownKeyError
 from visword.cluster import ShardedIndex, ShardLostError, open_index, split
-from visword.cluster.host import Patience
 from visword.cluster.layout import home
+from visword.cluster.search_requests import ListBest, ShardStatistics
 from visword.search import norms
 from visword_storage.catalogue.filters import Filter
+from visword_storage.lookups import EncodedFeatures
 
 OPTIONS = [
     {"k": 48, "verify": False},
@@ -95,7 +96,7 @@ def test_threads_share_an_index(sharded, single, samples):
 def test_a_search_sees_one_snapshot(sharded, samples):
     with sharded.backend.open_part() as part:
         sharded.remove(samples.keys)
-        assert len(part.encoded([part.find("coins/1")])[0].words) > 0
+        assert len(part.read(EncodedFeatures(), [part.find("coins/1")])[0].words) > 0
     assert len(sharded.search(samples.queries[2])) == 0
 
 
@@ -135,15 +136,16 @@ def test_long_listings_are_in_order(local, samples):
 
 
 def test_frequencies_travel_only_when_they_change(local, samples, monkeypatch):
-    carrier, traffic = local.backend.shards.carrier, []
-    carry = carrier.carry
+    transport, traffic = local.backend.shards.transport, []
+    send = transport.send
 
-    def watched(errand, patience=Patience.LOOK):
-        answers = carry(errand, patience)
-        if errand.method == "greet":
-            traffic.extend("up" for answer in answers.values() if answer.statistics)
-        if errand.method == "shortlist":
-            traffic.extend("down" for given in errand.arguments.values() if given[1])
+    def watched(message, *if_lost):
+        answers = send(message, *if_lost)
+        for shard, request in message.requests.items():
+            if isinstance(answers[shard], ShardStatistics) and answers[shard].statistics:
+                traffic.append("up")
+            if isinstance(request, ListBest) and request.whole:
+                traffic.append("down")
         return answers
 
     def sent(scoring):
@@ -151,7 +153,7 @@ def test_frequencies_travel_only_when_they_change(local, samples, monkeypatch):
         local.search(samples.queries[0], scoring=scoring)
         return traffic.count("up"), traffic.count("down")
 
-    monkeypatch.setattr(carrier, "carry", watched)
+    monkeypatch.setattr(transport, "send", watched)
     assert [sent("signature"), sent("tfidf"), sent("tfidf")] == [(4, 0), (0, 4), (0, 0)]
     local.put("new", samples.queries[1])
     assert [sent("signature"), sent("tfidf")] == [(1, 0), (0, 4)]

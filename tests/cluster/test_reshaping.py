@@ -9,11 +9,16 @@ import pytest
 
 from tests.cluster.samples import assert_same
 from visword import Index, IndexBusyError, IndexFileError, OptionError, Vocabulary, VocabularyError
+from visword.backend.upkeep import Settle
 from visword.cluster import ShardedIndex, copying, growing, merge, open_index, split
 from visword.cluster.layout import home
+from visword.cluster.requests import Commit, Create, Run
 from visword.cluster.shards import Shards
 
-WRITES = {"create", "adopt", "send_off", "load", "remove", "settle_under"}
+
+def is_write(request):
+    writes = Create | Commit | growing.AdoptLayout | growing.HandOver | Settle
+    return isinstance(request.job if isinstance(request, Run) else request, writes)
 
 
 class Crash(BaseException):
@@ -24,11 +29,11 @@ def crashes(monkeypatch, step, job):
     """Run a job, and end it in its nth write, which only the first of its shards receives."""
     call, writes = Shards.call, itertools.count()
 
-    def failing(self, layout, method, arguments, *rest):
-        if method in WRITES and next(writes) == step:
-            call(self, layout, method, dict(itertools.islice(arguments.items(), 1)))
+    def failing(self, layout, requests, *rest):
+        if any(map(is_write, requests.values())) and next(writes) == step:
+            call(self, layout, dict(itertools.islice(requests.items(), 1)))
             raise Crash
-        return call(self, layout, method, arguments, *rest)
+        return call(self, layout, requests, *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(Shards, "call", failing)

@@ -18,6 +18,7 @@ from tests.cluster.samples import assert_same, assert_same_results
 from tests.photos import photo
 from visword import Index
 from visword.cluster import ClusterError, ShardedIndex, ShardLostError, connect, split
+from visword.cluster.search_requests import ReadCandidates
 from visword.cluster.session import SearchInterruptedError
 from visword.indexing import dask_reading, loading
 
@@ -85,14 +86,14 @@ def test_an_abandoned_search_lets_go(cluster, folder):
         index.backend.open_part() as part,
     ):
 
-        def visits():
+        def sessions():
             held = client.run(
-                lambda dask_worker: len(dask_worker.extensions["visword"].host._visits)
+                lambda dask_worker: len(dask_worker.extensions["visword"].host._sessions._open)
             )
             return sum(held.values())
 
-        assert visits() >= 4
-        until(lambda: visits() == 0)
+        assert sessions() >= 4
+        until(lambda: sessions() == 0)
         with pytest.raises(SearchInterruptedError):
             part.find("coins/0")
 
@@ -134,10 +135,10 @@ def test_killing_a_worker_during_searches(cluster, folder, samples, single, monk
         assert_same_results(strict.search(query), single.search(query))
         call = partial.backend.shards.call
 
-        def killing(layout, method, *rest):
-            if method == "verify":
+        def killing(layout, requests, *rest):
+            if any(isinstance(request, ReadCandidates) for request in requests.values()):
                 cluster.kill("worker-1")
-            return call(layout, method, *rest)
+            return call(layout, requests, *rest)
 
         with monkeypatch.context() as patch:
             patch.setattr(partial.backend.shards, "call", killing)
@@ -167,18 +168,18 @@ def test_killing_a_worker_during_add(cluster, samples, tmp_path, monkeypatch):
         scheduler=cluster.address,
         deadline=60,
     ) as index:
-        load, batches = index.backend.load_under, []
+        load, batches = index.backend.commit_under, []
 
-        def killing(layout, images):
+        def killing(layout, batch):
             """The second batch is sent twice, as if the worker had died before it could answer."""
-            batches.append(images)
-            load(layout, images)
-            if len(batches) == 2:
+            batches.extend([batch] if batch.images else [])
+            load(layout, batch)
+            if batch.images and len(batches) == 2:
                 cluster.kill("worker-0")
                 cluster.launch()
-                load(layout, images)
+                load(layout, batch)
 
-        monkeypatch.setattr(index.backend, "load_under", killing)
+        monkeypatch.setattr(index.backend, "commit_under", killing)
         report = index.add(files)
         assert (report.added, report.replaced, report.skipped) == (40, 0, ())
         assert index.keys() == files

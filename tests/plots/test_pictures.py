@@ -11,6 +11,7 @@ import visword
 from tests.photos import photo
 from visword import plots
 from visword.plots.photos import Photo, patch
+from visword_storage.lookups import WordCounts
 
 AWKWARD_KEY = "$\\frac{$ \x1b 写真"
 
@@ -121,14 +122,15 @@ def test_the_patches_of_shared_words_look_alike_even_when_mirrored(index, photos
 
 
 def test_a_word_shows_patches_from_the_images_that_have_it(index, photos):
-    terms = index.backend.terms(keys := index.keys(prefix=str(photos)))
-    has = dict(zip(keys, np.split(terms.words, terms.starts[1:-1]), strict=True))
+    bags = {key: bag[0] for key, bag in index.backend.read(WordCounts(), index.keys()).items()}
+    keys = index.keys(prefix=str(photos))
+    has = {key: bags[key] for key in keys}
     word = int(np.intersect1d(has[keys[0]], has[keys[2]])[0])
     captions = [caption(axes) for axes in plots.word(index, word).axes if axes.images]
     for key, words in has.items():
         assert any(text.endswith(key[-8:]) for text in captions) == (word in words)
     assert sum(len(axes.images) for axes in plots.word(index, word, count=1).axes) == 1
-    absent = np.setdiff1d(np.arange(10_000), index.backend.terms(index.keys()).words)[0]
+    absent = np.setdiff1d(np.arange(10_000), np.concatenate(list(bags.values())))[0]
     for bad in absent, -1, len(index.vocabulary):
         with pytest.raises(visword.OptionError):
             plots.word(index, bad)

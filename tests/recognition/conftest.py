@@ -27,7 +27,7 @@ def crops(folder, count, left_half):
             x = random.integers(half - 96) + (0 if left_half else half)
             y = random.integers(whole.height - 80)
             paths.append(str(folder / name / f"{number}.png"))
-            whole.crop((x, y, x + 96, y + 80)).save(paths[-1])
+            whole.crop((int(x), int(y), int(x) + 96, int(y) + 80)).save(paths[-1])
             labels.append(name)
     return Labelled(folder, paths, labels)
 

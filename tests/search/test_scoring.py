@@ -3,8 +3,8 @@ import pytest
 
 import visword
 from tests import invented, twins
+from visword_storage.batch import Batch, StoredImage
 from visword_storage.catalogue.entries import Entry
-from visword_storage.changes import StoredImage
 from visword_storage.postings.records import Encoded
 
 
@@ -69,7 +69,9 @@ def test_lists_span_blocks_of_65536_images(toy_index):
     for first, key in ((0, "early"), (33_000, "middle"), (66_000, "late")):
         toy_index.put(key, query)
         names = range(first, first + 33_000) if key != "late" else range(first, first + 10)
-        toy_index.backend.load([StoredImage(Entry(f"n{n}", (9, 9)), filler) for n in names])
+        toy_index.backend.commit(
+            Batch(images=[StoredImage(Entry(f"n{n}", (9, 9)), filler) for n in names], bulk=True)
+        )
     toy_index.remove("middle")
     toy_index.compact()
     toy_index.check()

@@ -1,83 +1,112 @@
-"""What an `Index` needs from the place where its images are kept."""
+"""What an `Index` needs from the place where its pictures are kept."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
+from visword.errors import UnknownKeyError
+from visword.progress import Advance
+from visword_storage.batch import IMAGES_AT_ONCE, Batch, Changed
+from visword_storage.catalogue.entries import Entry
+from visword_storage.catalogue.filters import Filter
+from visword_storage.lookups import Entries, Lookup
+from visword_storage.store import Store
+
 if TYPE_CHECKING:
     from visword.search.parts import Part
-    from visword_storage.catalogue.entries import Entry
-    from visword_storage.catalogue.filters import Filter
-    from visword_storage.changes import StoredImage
-    from visword_storage.postings.records import Terms
+
+FIRST_PAGE = 64  # entries from each file
 
 
-@dataclass(frozen=True)
-class Info:
-    """An index's size and settings."""
+class Job[Result](Protocol):
+    """Work on one file. It and its result must pickle, and running it twice must do no harm."""
 
-    path: str
-    format: int
-    images: int
-    features: int  # in all images
-    extractor: str
-    preset: str
-    words: int
-    segments: int
-    removed: int  # images whose postings still take up room
-    file_bytes: int
-    free_bytes: int  # of the file; later commits use them, and `compact` gives them back
-    bytes_per_image: int  # leaving out free bytes and the vocabulary
-    cache_bytes: int  # the memory that holding every posting list would take
-    memory_budget: int
+    def run(self, store: Store, advance: Advance) -> Result: ...
 
 
-class Backend(Protocol):
+def unwatched(steps: int) -> None:
+    """The `Advance` of a job whose progress nobody sees."""
+
+
+class Backend(ABC):
     """One index file, or several. Each call that writes is durable when it returns."""
 
     path: Path
 
+    @abstractmethod
     def header(self, name: str) -> bytes:
         """The stored "settings" or "vocabulary"."""
 
+    @abstractmethod
     def count(self) -> int: ...
 
-    def find(self, keys: Sequence[str]) -> dict[str, Entry]: ...
+    @abstractmethod
+    def read[Value](self, lookup: Lookup[Value], keys: Iterable[str]) -> dict[str, Value]:
+        """The lookup's value for each of these keys that exists."""
 
-    def scan(self, matching: Filter, after: str | None = None) -> Iterator[Entry]:
-        """Entries in the order of their keys."""
+    @abstractmethod
+    def run[Result](self, job: Job[Result], advance: Advance = unwatched) -> list[Result]:
+        """The job's result on each file. Shards report no progress."""
 
-    def thumbnail(self, key: str) -> bytes | None: ...
+    @abstractmethod
+    def commit(self, batch: Batch) -> Changed:
+        """It is atomic on each file, and can safely be made again."""
 
-    def terms(self, keys: Sequence[str]) -> Terms: ...
+    @abstractmethod
+    def open_part(self) -> AbstractContextManager[Part]:
+        """One view of the whole collection, for the length of a search."""
 
-    def open_part(self) -> AbstractContextManager[Part]: ...
-
+    @abstractmethod
     def require_writable(self) -> None: ...
 
-    def put(self, image: StoredImage) -> None: ...
-
-    def load(self, images: Sequence[StoredImage]) -> int:
-        """Commit one batch of many, and return how many images replaced another."""
-
-    def settle(self, changed: int, progress: bool | None) -> None:
-        """Tidy up after a bulk call that stored or removed this many images."""
-
-    def edit(self, edits: Mapping[str, Callable[[Entry], Entry]]) -> int:
-        """Change entries by key, and return how many of the keys exist."""
-
-    def remove(self, keys: Sequence[str]) -> int: ...
-
-    def info(self) -> Info: ...
-
-    def warm(self) -> None: ...
-
-    def check(self, progress: bool | None) -> None: ...
-
-    def compact(self, progress: bool | None) -> None: ...
-
+    @abstractmethod
     def backup(self, target: Path) -> None: ...
 
+    @abstractmethod
     def close(self) -> None: ...
+
+    def read_one[Value](self, lookup: Lookup[Value], key: str) -> Value:
+        found = self.read(lookup, [key])
+        if key not in found:
+            raise UnknownKeyError(key)
+        return found[key]
+
+    def find(self, keys: Iterable[str]) -> dict[str, Entry]:
+        return self.read(Entries(), keys)
+
+    def scan(self, matching: Filter, after: str | None = None) -> Iterator[Entry]:
+        """Entries in the order of their keys. No transaction stays open while the caller works."""
+        limit = FIRST_PAGE
+        while True:
+            pages = self.run(Page(matching, after, limit))
+            entries = {entry.key: entry for page in pages for entry in page}
+            # Past the end of the shortest full page, that file may have keys not seen yet.
+            after = min((page[-1].key for page in pages if len(page) == limit), default=None)
+            yield from (entries[key] for key in sorted(entries) if after is None or key <= after)
+            if after is None:
+                return
+            limit = min(4 * limit, max(FIRST_PAGE, IMAGES_AT_ONCE // len(pages)))
+
+    def dropped(self) -> list[Entry]:
+        """The entries that were dropped, and have not been forgotten."""
+        return [entry for entries in self.run(ListDropped()) for entry in entries]
+
+
+@dataclass(frozen=True)
+class Page:
+    matching: Filter
+    after: str | None
+    limit: int
+
+    def run(self, store: Store, advance: Advance) -> list[Entry]:
+        return store.page(self.matching, self.after, self.limit)
+
+
+@dataclass(frozen=True)
+class ListDropped:
+    def run(self, store: Store, advance: Advance) -> list[Entry]:
+        with store.reading() as snapshot:
+            return snapshot.dropped()

@@ -1,8 +1,7 @@
 """Indexes of many files, on this machine or on Dask workers. Dask loads only with a scheduler."""
 
-from visword.cluster.backend import ShardedInfo, ShardInfo
 from visword.cluster.copying import merge, split
-from visword.cluster.index import ShardedIndex, open_index
+from visword.cluster.index import ShardedIndex, ShardedInfo, ShardInfo, open_index
 from visword.cluster.scheduler import connect
 from visword.errors import ClusterError, ShardLostError
 

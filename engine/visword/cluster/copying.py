@@ -8,22 +8,21 @@ from typing import TYPE_CHECKING
 
 from visword.backend.one_file import FileBackend
 from visword.backend.protocol import Backend
-from visword.cluster.backend import ShardedBackend
+from visword.backend.upkeep import settle
 from visword.cluster.index import begin, open_index
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler
-from visword.cluster.shard import of_held
 from visword.cluster.shards import Access
 from visword.errors import OptionError, VocabularyError
 from visword.index import Index, PathLike, _resolved
 from visword.indexing.removal import chunks
 from visword.progress import progress_bar
+from visword_storage.batch import IMAGES_AT_ONCE, Batch
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
-from visword_storage.store import IMAGES_AT_ONCE
+from visword_storage.lookups import WholeFiles, WithLaterPictures
 
 if TYPE_CHECKING:
     from visword.indexing.pipeline import Report
-    from visword_storage.changes import StoredImage
 
 
 def split(
@@ -46,9 +45,10 @@ def split(
         target = begin(folder, shards, index.settings, index.vocabulary, job, access)
         with closing(target):
             for keys in chunks(entry.key for entry in target.scan(Filter())):
-                target.remove(list(set(keys).difference(index.backend.find(keys))))
+                target.commit(Batch(remove=list(set(keys).difference(index.backend.find(keys)))))
             _copy([index], target, progress)
-            target.settle(count := target.count(), progress)
+            count = target.count()
+            settle(target, count, progress)
             target.shards.manifest.finish()
             return count
 
@@ -81,7 +81,7 @@ def merge(
         _require_one_vocabulary([merged, indexes[0]])
         merged.backend.require_writable()
         report = _copy(indexes, merged.backend, progress)
-        merged.backend.settle(report.added + report.replaced, progress)
+        settle(merged.backend, report.added + report.replaced, progress)
         return report
 
 
@@ -109,23 +109,22 @@ def _copy(sources: Sequence[Index], target: Backend, progress: bool | None) -> R
     stored = replaced = unchanged = 0
     with progress_bar("Copying", sum(map(len, sources)), progress) as advance:
         for source in sources:
-            for batch in batched(source.entries(), IMAGES_AT_ONCE, strict=False):
-                there = target.find([entry.key for entry in batch])
-                keys = [entry.key for entry in batch if not _is_same(entry, there.get(entry.key))]
-                if images := _images(source.backend, keys):
-                    replaced += target.load(images)
-                stored, unchanged = stored + len(images), unchanged + len(batch) - len(keys)
-                advance(len(batch))
+            files = (entry.key for entry in source.entries() if entry.parent is None)
+            for keys in batched(files, IMAGES_AT_ONCE, strict=False):
+                here = source.backend.read(WithLaterPictures(), keys)
+                there = target.read(WithLaterPictures(), keys)
+                same = {key for key, file in here.items() if _is_same(file, there.get(key))}
+                copied = source.backend.read(WholeFiles(), here.keys() - same).values()
+                if images := [image for file in copied for image in file]:
+                    replaced += target.commit(Batch(images=images, bulk=True)).replaced
+                stored += len(images)
+                unchanged += sum(len(here[key]) for key in same)
+                advance(sum(map(len, here.values())))
+            if dropped := source.backend.dropped():
+                target.commit(Batch(remember=dropped))
     return Report(stored - replaced, replaced, unchanged)
 
 
-def _is_same(entry: Entry, other: Entry | None) -> bool:
-    """An entry vouches for its features only if they came from a file whose content it names."""
-    return bool(entry.digest and entry.source) and entry == other
-
-
-def _images(backend: Backend, keys: Sequence[str]) -> list[StoredImage]:
-    if isinstance(backend, ShardedBackend):
-        return list(backend.images(keys).values())
-    assert isinstance(backend, FileBackend)
-    return list(of_held(backend, keys, backend.export).values())
+def _is_same(file: list[Entry], other: list[Entry] | None) -> bool:
+    """Entries vouch for their features only if those came from a file whose content they name."""
+    return bool(file[0].digest and file[0].source) and file == other

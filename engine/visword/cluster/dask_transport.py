@@ -1,7 +1,7 @@
-"""Carrying errands to Dask workers, over Dask's own connections.
+"""Sending messages to Dask workers, over Dask's own connections.
 
 The scheduler says which workers there are, and each worker says which shard files it can see.
-Errands then go straight to the workers: a task would queue behind extraction, and one pinned to a
+Messages then go straight to the workers: a task would queue behind extraction, and one pinned to a
 lost worker would wait for ever.
 """
 
@@ -22,7 +22,7 @@ from distributed.comm.addressing import get_address_host
 from distributed.core import ConnectionPool
 
 from visword.cluster.folder import Manifest
-from visword.cluster.host import Errand, Patience
+from visword.cluster.messages import IfLost, Message, Request
 from visword.cluster.scheduler import cause, unreachable
 from visword.cluster.worker import HANDLER, Holdings, enlist
 from visword.errors import ClusterError, IndexFileError, ShardLostError
@@ -32,7 +32,7 @@ PING_AFTER, SILENCE, RETURN, CONNECTING = 0.1, 0.4, 0.5, 0.1
 SURVEY_PAUSE_SECONDS = 0.25
 
 
-class DaskCarrier:
+class DaskTransport:
     """Its state belongs to the thread that runs its event loop."""
 
     def __init__(self, scheduler: str, security: Security, deadline: float) -> None:
@@ -53,12 +53,12 @@ class DaskCarrier:
         self._thread.start()
         self._run(self._pool.start())
 
-    def carry(self, errand: Errand, patience: Patience) -> dict[int, Any]:
-        return self._run(self._carry(errand, patience))
+    def send(self, message: Message, if_lost: IfLost) -> dict[int, Any]:
+        return self._run(self._send(message, if_lost))
 
-    def post(self, errand: Errand) -> None:
+    def post(self, message: Message) -> None:
         def start() -> None:
-            self._posted.add(task := self._loop.create_task(self._deliver(errand)))
+            self._posted.add(task := self._loop.create_task(self._deliver(message)))
             task.add_done_callback(self._posted.discard)
 
         with suppress(RuntimeError):  # closed meanwhile
@@ -98,40 +98,42 @@ class DaskCarrier:
         await asyncio.gather(*others, return_exceptions=True)
         await self._pool.close()
 
-    async def _carry(self, errand: Errand, patience: Patience) -> dict[int, Any]:
-        answers = await self._deliver(errand)
+    async def _send(self, message: Message, if_lost: IfLost) -> dict[int, Any]:
+        answers = await self._deliver(message)
         until, looked = time.monotonic() + RETURN * self._deadline, False
-        while waiting := {s: given for s, given in errand.arguments.items() if s not in answers}:
+        while waiting := {
+            s: request for s, request in message.requests.items() if s not in answers
+        }:
             left = until - time.monotonic()
-            if left <= 0 or (looked and patience is not Patience.WAIT):
+            if left <= 0 or (looked and if_lost is not IfLost.WAIT):
                 self._lost |= dict.fromkeys(waiting.keys() - self._lost.keys(), "")
                 return answers | {shard: ShardLostError(self._why(shard)) for shard in waiting}
-            if patience is Patience.GLANCE and waiting.keys() <= self._lost.keys():
+            if if_lost is IfLost.SKIP and waiting.keys() <= self._lost.keys():
                 if time.monotonic() - self._surveyed > SURVEY_PAUSE_SECONDS:
-                    self._surveying(errand.manifest)
+                    self._surveying(message.manifest)
             else:
                 await asyncio.sleep(SURVEY_PAUSE_SECONDS if looked else 0)
-                await asyncio.wait([self._surveying(errand.manifest)], timeout=left)
+                await asyncio.wait([self._surveying(message.manifest)], timeout=left)
             looked = True
-            answers |= await self._deliver(replace(errand, arguments=waiting))
+            answers |= await self._deliver(replace(message, requests=waiting))
         return answers
 
     def _why(self, shard: int) -> str:
         return self._lost[shard] or f"no worker has the file{self._trouble}"
 
-    async def _deliver(self, errand: Errand) -> dict[int, Any]:
+    async def _deliver(self, message: Message) -> dict[int, Any]:
         """One message for each worker. Shards that are not where they were have no answer."""
-        shares: dict[str, dict[int, tuple]] = {}
-        for shard, given in errand.arguments.items():
+        shares: dict[str, dict[int, Request[Any]]] = {}
+        for shard, request in message.requests.items():
             if worker := self._workers.get(shard):
-                shares.setdefault(worker, {})[shard] = given
-        asked = (self._ask(w, replace(errand, arguments=share)) for w, share in shares.items())
+                shares.setdefault(worker, {})[shard] = request
+        asked = (self._ask(w, replace(message, requests=share)) for w, share in shares.items())
         return {s: answer for some in await asyncio.gather(*asked) for s, answer in some.items()}
 
-    async def _ask(self, worker: str, errand: Errand) -> dict[int, Any]:
+    async def _ask(self, worker: str, message: Message) -> dict[int, Any]:
         """A call may take as long as it likes, while its worker answers pings."""
-        message = cloudpickle.dumps(errand, pickle.HIGHEST_PROTOCOL)
-        call = asyncio.ensure_future(getattr(self._pool(worker), HANDLER)(errand=message))
+        pickled = cloudpickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        call = asyncio.ensure_future(getattr(self._pool(worker), HANDLER)(message=pickled))
         try:
             while not (await asyncio.wait([call], timeout=PING_AFTER * self._deadline))[0]:
                 await self._promptly(self._pool(worker).ping())
@@ -143,7 +145,7 @@ class DaskCarrier:
         finally:
             _drop(call)
         answers = {s: a for s, a in answers.items() if not isinstance(a, ShardLostError)}
-        for shard in errand.arguments:
+        for shard in message.requests:
             if shard in answers:
                 self._lost.pop(shard, None)
             elif self._workers.get(shard) == worker:

@@ -5,14 +5,22 @@ of images is then stored in its new shard and removed from its old one. Every st
 """
 
 import functools
+from dataclasses import dataclass
 
+from visword.backend.upkeep import settle
 from visword.cluster.backend import ShardedBackend
-from visword.cluster.layout import MOST_SHARDS, Layout
+from visword.cluster.layout import MOST_SHARDS, Layout, home_of
+from visword.cluster.messages import Request, Site
+from visword.cluster.requests import Commit
+from visword.cluster.shard import header_of
 from visword.cluster.shards import Shards
-from visword.errors import IndexBusyError, OptionError
+from visword.errors import IndexBusyError, IndexDamagedError, OptionError
 from visword.options import check_count
 from visword.progress import Advance, progress_bar
-from visword_storage.store import IMAGES_AT_ONCE
+from visword_storage.batch import IMAGES_AT_ONCE, Batch, StoredImage
+from visword_storage.catalogue.filters import Filter
+from visword_storage.file import cells
+from visword_storage.lookups import WholeFiles
 
 
 def grow(backend: ShardedBackend, words: int, wanted: int | None, progress: bool | None) -> int:
@@ -33,7 +41,7 @@ def grow(backend: ShardedBackend, words: int, wanted: int | None, progress: bool
     if wanted > layout.shards:
         shards.create(range(layout.shards, wanted), words)
         # The first shard decides between callers that start at once.
-        shards.call(layout, "adopt", {0: (Layout(int(wanted), layout.shards),)})
+        shards.call(layout, {0: AdoptLayout(Layout(int(wanted), layout.shards))})
         layout = Layout(int(wanted), layout.shards)
     moved = 0
     if layout.growing:
@@ -44,24 +52,79 @@ def grow(backend: ShardedBackend, words: int, wanted: int | None, progress: bool
                 map(functools.partial(_drain, backend, layout, advance), range(layout.settled))
             )
     _announce(shards, Layout(layout.shards, layout.shards))
-    backend.settle(moved, progress)
+    settle(backend, moved, progress)
     return moved
 
 
 def _announce(shards: Shards, layout: Layout) -> None:
-    shards.call_all(layout, "adopt", layout)
+    shards.call_all(layout, AdoptLayout(layout))
     shards.adopt(layout)
     shards.manifest.write()
 
 
 def _drain(backend: ShardedBackend, layout: Layout, advance: Advance, shard: int) -> int:
-    def call(method: str, *arguments: object) -> list:
-        return backend.shards.call(layout, method, {shard: arguments})[shard]
+    def ask[Answer](request: Request[Answer]) -> Answer:
+        return backend.shards.call(layout, {shard: request})[shard]
 
     moved, after = 0, None
-    while keys := call("strays", shard, layout.shards, after, IMAGES_AT_ONCE):
-        backend.load_under(layout, dict(call("send_off", keys)))
-        call("remove", keys)
-        moved, after = moved + len(keys), keys[-1]
-        advance(len(keys))
+    while keys := ask(ListLeaving(after, IMAGES_AT_ONCE)):
+        images = ask(HandOver(keys))
+        backend.commit_under(layout, Batch(images=images, bulk=True))
+        ask(Commit(Batch(remove=keys)))
+        moved, after = moved + len(images), keys[-1]
+        advance(len(images))
     return moved
+
+
+@dataclass(frozen=True)
+class AdoptLayout:
+    layout: Layout
+
+    def answer(self, site: Site) -> None:
+        with site.open().writing() as snapshot:
+            for name, content in header_of(self.layout).items():
+                cells.write(snapshot.connection, name, content)
+
+
+@dataclass(frozen=True)
+class ListLeaving:
+    """The keys of the next files whose home is another shard."""
+
+    after: str | None
+    limit: int
+
+    def answer(self, site: Site) -> list[str]:
+        shard, after, shards = site.open(), self.after, site.manifest.layout.shards
+        while page := shard.page(Filter(), after, self.limit):
+            if keys := [e.key for e in page if not e.parent and home_of(e, shards) != site.number]:
+                return keys
+            after = page[-1].key
+        return []
+
+
+@dataclass(frozen=True)
+class HandOver:
+    """Files about to be copied to their new homes, which may hold them twice for a while."""
+
+    keys: list[str]
+
+    def answer(self, site: Site) -> list[StoredImage]:
+        shard = site.open()
+        images = [image for file in shard.read(WholeFiles(), self.keys).values() for image in file]
+        with shard.writing() as snapshot:
+            cells.write_json(snapshot.connection, "leaving", [image.entry.key for image in images])
+        return images
+
+
+@dataclass(frozen=True)
+class CheckHomes:
+    def answer(self, site: Site) -> None:
+        shard, layout, after = site.open(), site.manifest.layout, None
+        while page := shard.page(Filter(), after, IMAGES_AT_ONCE):
+            for entry in page:
+                if site.number not in {home_of(entry, n) for n in (layout.shards, layout.settled)}:
+                    raise IndexDamagedError(
+                        f"it holds {entry.key!r}, which belongs in another shard; "
+                        "was the file renamed, or added to on its own?"
+                    )
+            after = page[-1].key

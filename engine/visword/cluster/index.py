@@ -5,16 +5,20 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from visword.cluster.backend import ShardedBackend, ShardedInfo, ShardInfo
+from visword.backend.info import Describe, Info, summed
+from visword.cluster.backend import ShardedBackend
 from visword.cluster.folder import Manifest
-from visword.cluster.host import Patience
+from visword.cluster.messages import IfLost
+from visword.cluster.requests import Run
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, connect
 from visword.cluster.shards import Access, Shards
 from visword.errors import IndexFileError
 from visword.index import TIMEOUT_SECONDS, Index, PathLike, _resolved
 from visword.presets import Settings
+from visword.progress import progress_bar
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -24,6 +28,17 @@ if TYPE_CHECKING:
     from visword.search.explanation import Explanation
     from visword.search.searcher import Searcher
     from visword.vocabulary.vocabulary import Vocabulary
+
+
+@dataclass(frozen=True)
+class ShardInfo(Info):
+    worker: str | None  # None if it is open in this process
+
+
+@dataclass(frozen=True)
+class ShardedInfo(Info):
+    shards: int
+    growing: bool  # images are still to be moved to new shards
 
 
 class ShardedIndex(Index):
@@ -99,11 +114,24 @@ class ShardedIndex(Index):
 
     def info(self) -> ShardedInfo:
         """Counts and sizes, summed over the shards."""
-        return self.backend.info()
+        images, infos = len(self), self.backend.run(Describe())
+        whole, growing = summed(infos, self.path, images), self.backend.shards.layout.growing
+        return ShardedInfo(**vars(whole), shards=len(infos), growing=growing)
 
     def shards(self) -> list[ShardInfo]:
         """Each shard's own `Info`, and its worker."""
-        return self.backend.shard_infos()
+        infos, transport = self.backend.run(Describe()), self.backend.shards.transport
+        return [ShardInfo(**vars(info), worker=transport.worker(n)) for n, info in enumerate(infos)]
+
+    def check(self, *, progress: bool | None = None) -> None:
+        """Check every shard, and that each image is in the one where it is looked for."""
+        from visword.cluster.growing import CheckHomes
+
+        shards = self.backend.shards
+        shards.manifest.vocabulary()
+        with progress_bar("Checking", None, progress):
+            super().check(progress=False)
+            shards.following(lambda layout: shards.call_all(layout, CheckHomes()))
 
     def grow(self, shards: int | None = None, *, progress: bool | None = None) -> int:
         """Add one shard, or as many as make `shards`, and return how many images moved to them.
@@ -116,8 +144,11 @@ class ShardedIndex(Index):
 
     def warm(self) -> None:
         """Load the kernels and postings of every shard, or with `partial` of those not lost."""
-        self.backend.warm(Patience.GLANCE if self._partial else Patience.WAIT)
-        self._searcher.warm()
+        from visword.backend.warming import LoadPostings, load_kernels
+
+        shards, if_lost = self.backend.shards, IfLost.SKIP if self._partial else IfLost.WAIT
+        shards.following(lambda layout: shards.call_all(layout, Run(LoadPostings()), if_lost))
+        load_kernels(self._searcher)
 
     # These have no place for a mark, so they are never partial.
 
@@ -142,8 +173,8 @@ class ShardedIndex(Index):
     def _searcher(self) -> Searcher:
         from visword.cluster.searching import ShardedSearcher
 
-        patience = Patience.GLANCE if self._partial else Patience.LOOK
-        open_part = functools.partial(self.backend.open_part, patience)
+        if_lost = IfLost.SKIP if self._partial else IfLost.RETRY
+        open_part = functools.partial(self.backend.open_part, if_lost)
         return ShardedSearcher(self.vocabulary, self.settings, open_part)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:

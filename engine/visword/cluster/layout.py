@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xxhash import xxh3_64_intdigest
 
 from visword.errors import ClusterError
-from visword_storage.catalogue.entries import encode_key
+from visword_storage.catalogue.entries import LATER_PICTURE, Entry, encode_key
 
 MOST_SHARDS = 1024
 
@@ -43,8 +43,20 @@ def home(key: str, shards: int) -> int:
     return shard
 
 
+def home_of(entry: Entry, shards: int) -> int:
+    """All the pictures of a file are in one shard, so that one commit changes them all."""
+    return home(entry.parent or entry.key, shards)
+
+
+def homes(key: str, shards: int) -> set[int]:
+    """Where a key may be. One that ends as a later picture's does may also be a user's own."""
+    return {home(name, shards) for name in {key, LATER_PICTURE.sub("", key)}}
+
+
 def by_home(keys: Iterable[str], shards: int) -> dict[int, list[str]]:
+    """By shard, the keys that may be there."""
     groups: dict[int, list[str]] = {}
     for key in keys:
-        groups.setdefault(home(key, shards), []).append(key)
+        for shard in homes(key, shards):
+            groups.setdefault(shard, []).append(key)
     return groups

@@ -3,23 +3,32 @@
 import math
 import secrets
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
 
-from visword.cluster.host import Patience
-from visword.cluster.layout import Layout, home
-from visword.cluster.session import Greeting, SearchInterruptedError, digest_of
+from visword.cluster.layout import Layout, homes
+from visword.cluster.messages import IfLost, Request
+from visword.cluster.search_requests import (
+    BeginSearch,
+    EndSearch,
+    FindKey,
+    ListBest,
+    ReadCandidates,
+    ShardStatistics,
+    digest_of,
+)
+from visword.cluster.session import SearchInterruptedError
 from visword.cluster.shards import Shards, oldest_first
 from visword.errors import ShardLostError
 from visword.matching.probe import Probe
 from visword.search.options import SearchOptions
-from visword.search.parts import Candidate, Combined, Part, Shortlist
+from visword.search.parts import Candidate, Part, Shortlist
 from visword.search.results import Results
 from visword.search.searcher import Searcher
 from visword.search.weighting import Statistics, WeightedQuery
 from visword_storage.catalogue.filters import Filter
+from visword_storage.lookups import Lookup
 
 ATTEMPTS = 3
 SPREAD = 3.5  # standard deviations of a shard's share of the best
@@ -27,8 +36,8 @@ SPREAD = 3.5  # standard deviations of a shard's share of the best
 type Known = dict[int, tuple[int, Statistics]]  # by shard, its statistics under their digest
 
 
-class Gatherer:
-    """Opens searches. It remembers every shard's statistics, which seldom change between two."""
+class SearchOpener:
+    """It remembers every shard's statistics, which seldom change between two searches."""
 
     def __init__(self, shards: Shards) -> None:
         self._shards = shards
@@ -36,28 +45,29 @@ class Gatherer:
         self._sum: tuple[list[int], int, Statistics] | None = None
 
     @contextmanager
-    def open_part(self, patience: Patience) -> Iterator[Scattered]:
-        visit = secrets.token_hex(8)
+    def open_part(self, if_lost: IfLost) -> Iterator[ShardedPart]:
+        search = secrets.token_hex(8)
         try:
-            yield self._shards.following(lambda layout: self._greet(layout, visit, patience))
+            yield self._shards.following(lambda layout: self._begin(layout, search, if_lost))
         finally:
-            self._shards.post(self._shards.layout, "end", visit)
+            self._shards.post(EndSearch(search))
 
-    def _greet(self, layout: Layout, visit: str, patience: Patience) -> Scattered:
+    def _begin(self, layout: Layout, search: str, if_lost: IfLost) -> ShardedPart:
         known = self._known
-        greetings: dict[int, Greeting] = {}
+        digests = {shard: digest for shard, (digest, _) in known.items()}
+        answers: dict[int, ShardStatistics] = {}
         for group in oldest_first(layout):
-            calls = {shard: (known[shard][0] if shard in known else None,) for shard in group}
+            requests = {shard: BeginSearch(search, digests.get(shard)) for shard in group}
             try:
-                greetings |= self._shards.call(layout, "greet", calls, visit, patience)
+                answers |= self._shards.call(layout, requests, if_lost)
             except ShardLostError:
-                if not (greetings and patience is Patience.GLANCE):
+                if not (answers and if_lost is IfLost.SKIP):
                     raise
-        current = {s: (g.digest, g.statistics or known[s][1]) for s, g in greetings.items()}
+        current = {s: (own.digest, own.statistics or known[s][1]) for s, own in answers.items()}
         self._known = known | current
         digest, whole = self._summed(current)
-        informed = {shard: greeting.whole == digest for shard, greeting in greetings.items()}
-        return Scattered(self._shards, layout, visit, patience, whole, informed)
+        informed = {shard: answer.whole == digest for shard, answer in answers.items()}
+        return ShardedPart(self._shards, layout, search, if_lost, whole, informed)
 
     def _summed(self, current: Known) -> tuple[int, Statistics]:
         digests, kept = [digest for digest, _ in current.values()], self._sum
@@ -67,20 +77,19 @@ class Gatherer:
         return kept[1:]
 
 
-class Scattered(Combined):
+class ShardedPart:
     """One snapshot of each shard that answered."""
 
     def __init__(
         self,
         shards: Shards,
         layout: Layout,
-        visit: str,
-        patience: Patience,
+        search: str,
+        if_lost: IfLost,
         whole: Statistics,
         informed: dict[int, bool],  # by shard, whether it has `whole`
     ) -> None:
-        super().__init__(layout.shards, self._ask)
-        self._shards, self._layout, self._visit, self._patience = shards, layout, visit, patience
+        self._shards, self._layout, self._search, self._if_lost = shards, layout, search, if_lost
         self._whole, self._informed = whole, informed
         self._query: WeightedQuery | None = None
         absent = (shard for shard in range(layout.shards) if shard not in informed)
@@ -98,12 +107,20 @@ class Scattered(Combined):
         distinct = {candidate.entry.key: candidate for candidate in found.candidates}
         return Shortlist.cut(list(distinct.values()), limit, found.walked)
 
+    def read[Value](self, lookup: Lookup[Value], candidates: Sequence[Candidate]) -> list[Value]:
+        shares: dict[int, list[Candidate]] = {}
+        for candidate in candidates:
+            shares.setdefault(candidate.part, []).append(candidate)
+        requests = {s: ReadCandidates(self._search, lookup, some) for s, some in shares.items()}
+        values = {shard: iter(answer) for shard, answer in self._ask(requests).items()}
+        return [next(values[candidate.part]) for candidate in candidates]
+
     def find(self, key: str) -> Candidate | None:
-        homes = {home(key, self._layout.shards), home(key, self._layout.settled)}
-        for shard, found in self._ask("find", dict.fromkeys(homes, (key,))).items():
+        places = homes(key, self._layout.shards) | homes(key, self._layout.settled)
+        for shard, found in self._ask(dict.fromkeys(places, FindKey(self._search, key))).items():
             if found:
                 return replace(found, part=shard)
-        if lost := homes - self._informed.keys():
+        if lost := places - self._informed.keys():
             raise self._shards.lost(lost, f"the key {key!r} would be there")
         return None
 
@@ -117,33 +134,37 @@ class Scattered(Combined):
         mean = limit / len(self._informed)
         asked = min(limit, math.ceil(mean + SPREAD * math.sqrt(mean)) + 2)
         while True:
-            answers = self._ask_all("shortlist", query, statistics, matching, asked).items()
-            found = [
-                Candidate(c.entry, c.id, c.score, s) for s, own in answers for c in own.candidates
-            ]
+            answers = self._ask(self._requests_for_best(query, statistics, matching, asked)).items()
+            found = [replace(c, part=shard) for shard, own in answers for c in own.candidates]
             best = Shortlist.cut(found, limit, sum(own.walked for _, own in answers))
             if asked == limit or asked not in Counter(c.part for c in best.candidates).values():
                 return best
             asked = limit
 
-    def _ask(self, method: str, calls: dict[int, tuple]) -> dict[int, Any]:
-        calls = {shard: given for shard, given in calls.items() if shard in self._informed}
-        if method == "shortlist":
-            calls = self._only_news(calls)
+    def _requests_for_best(
+        self, query: WeightedQuery, whole: Statistics, matching: Filter, limit: int
+    ) -> dict[int, ListBest]:
+        """Each leaves out the query and the statistics, if its shard has them."""
+        news = None if query is self._query else query
+        self._query = query
+        is_tfidf = query.signatures is None
+        wanting = [shard for shard, informed in self._informed.items() if is_tfidf and not informed]
+        self._informed |= dict.fromkeys(wanting, True)
+        return {
+            shard: ListBest(
+                self._search, news, whole if shard in wanting else None, matching, limit
+            )
+            for shard in self._informed
+        }
+
+    def _ask[Answer](self, requests: Mapping[int, Request[Answer]]) -> dict[int, Answer]:
+        present = {shard: request for shard, request in requests.items() if shard in self._informed}
         try:
-            return self._shards.call(self._layout, method, calls, self._visit, Patience.LOOK)
+            return self._shards.call(self._layout, present, IfLost.RETRY)
         except ShardLostError as error:
-            if self._patience is Patience.GLANCE:  # the others' scores counted on this shard
+            if self._if_lost is IfLost.SKIP:  # the others' scores counted on this shard
                 raise SearchInterruptedError(str(error)) from error
             raise
-
-    def _only_news(self, calls: dict[int, tuple]) -> dict[int, tuple]:
-        """Leave out of each call the query and the statistics, if its shard has them."""
-        query, whole, *rest = next(iter(calls.values()))
-        news, self._query = None if query is self._query else query, query
-        wanting = [s for s in calls if query.signatures is None and not self._informed[s]]
-        self._informed |= dict.fromkeys(wanting, True)
-        return {shard: (news, whole if shard in wanting else None, *rest) for shard in calls}
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,7 +182,7 @@ class ShardedSearcher(Searcher):
     def _search(
         self, part: Part, probes: list[Probe], options: SearchOptions, leave_out: str | None
     ) -> Results:
-        assert isinstance(part, Scattered)
+        assert isinstance(part, ShardedPart)
         results = super()._search(part, probes, options, leave_out)
         return replace(results, missing_shards=part.missing)
 

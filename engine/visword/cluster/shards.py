@@ -1,14 +1,16 @@
 """Calling the shards of one index, under the latest layout that this process has heard of."""
 
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from visword import memory as budgets
 from visword.cluster.folder import Manifest
-from visword.cluster.host import Carrier, Errand, Host, Patience
+from visword.cluster.host import Host
 from visword.cluster.layout import Layout, OutdatedError
+from visword.cluster.messages import IfLost, Message, Request, Transport
+from visword.cluster.requests import CloseIdle, Create
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, contact
 from visword.errors import IndexFileError, OptionError, ShardLostError
 from visword.index import TIMEOUT_SECONDS
@@ -41,13 +43,13 @@ class Shards:
     def __init__(self, manifest: Manifest, access: Access) -> None:
         self.manifest, self.access = manifest, access
         self._closed, self._lock = False, threading.Lock()
-        self.carrier: Carrier
+        self.transport: Transport
         if access.scheduler is None:
-            self.carrier = Host(None, budgets.budget(access.memory), access.readonly)
+            self.transport = Host(None, budgets.budget(access.memory), access.readonly)
         else:
-            from visword.cluster.dask_transport import DaskCarrier
+            from visword.cluster.dask_transport import DaskTransport
 
-            self.carrier = DaskCarrier(*contact(access.scheduler), access.deadline)
+            self.transport = DaskTransport(*contact(access.scheduler), access.deadline)
 
     @property
     def layout(self) -> Layout:
@@ -65,38 +67,38 @@ class Shards:
             except OutdatedError as error:
                 self.adopt(error.layout)
 
-    def call(
+    def call[Answer](
         self,
         layout: Layout,
-        method: str,
-        arguments: dict[int, tuple],
-        visit: str | None = None,
-        patience: Patience = Patience.WAIT,
-    ) -> dict[int, Any]:
-        """Answers by shard. With GLANCE, lost shards are left out, unless all are."""
+        requests: Mapping[int, Request[Answer]],
+        if_lost: IfLost = IfLost.WAIT,
+    ) -> dict[int, Answer]:
+        """Answers by shard. With SKIP, lost shards are left out, unless all are."""
         self.require_open()
-        answers = self.carrier.carry(self._errand(layout, method, arguments, visit), patience)
+        answers = self.transport.send(self._message(layout, requests), if_lost) if requests else {}
         lost = {s: error for s, error in answers.items() if isinstance(error, ShardLostError)}
         for shard, answer in answers.items():
             if isinstance(answer, Exception) and shard not in lost:
                 raise answer
-        if lost and (patience is not Patience.GLANCE or len(lost) == len(answers)):
+        if lost and (if_lost is not IfLost.SKIP or len(lost) == len(answers)):
             raise self.lost(lost, str(lost[min(lost)]))
         return {shard: answers[shard] for shard in sorted(answers) if shard not in lost}
 
-    def call_all(self, layout: Layout, method: str, *arguments: Any) -> list[Any]:
-        calls = dict.fromkeys(range(layout.shards), arguments)
-        return list(self.call(layout, method, calls).values())
+    def call_all[Answer](
+        self, layout: Layout, request: Request[Answer], if_lost: IfLost = IfLost.WAIT
+    ) -> list[Answer]:
+        requests = dict.fromkeys(range(layout.shards), request)
+        return list(self.call(layout, requests, if_lost).values())
 
-    def post(self, layout: Layout, method: str, visit: str | None = None) -> None:
-        calls: dict[int, tuple] = dict.fromkeys(range(layout.shards), ())
-        self.carrier.post(self._errand(layout, method, calls, visit))
+    def post(self, request: Request[None]) -> None:
+        """Send to every shard, without waiting."""
+        requests = dict.fromkeys(range(self.layout.shards), request)
+        self.transport.post(self._message(self.layout, requests))
 
     def create(self, numbers: range, words: int) -> None:
         """Make the files of empty shards, except those that exist."""
-        self.carrier.place(self.manifest, numbers)
-        arguments = dict.fromkeys(numbers, (words, self.manifest.vocabulary()))
-        self.call(self.layout, "create", arguments)
+        self.transport.place(self.manifest, numbers)
+        self.call(self.layout, dict.fromkeys(numbers, Create(words, self.manifest.vocabulary())))
 
     def lost(self, numbers: Iterable[int], reason: str) -> ShardLostError:
         names = tuple(self.manifest.name(number) for number in sorted(numbers))
@@ -116,14 +118,11 @@ class Shards:
             was_closed, self._closed = self._closed, True
         if not was_closed:
             if self.access.scheduler is not None:
-                self.post(self.layout, "rest")
-            self.carrier.close()
+                self.post(CloseIdle())
+            self.transport.close()
 
-    def _errand(
-        self, layout: Layout, method: str, arguments: dict[int, tuple], visit: str | None
-    ) -> Errand:
-        manifest = replace(self.manifest, layout=layout)
-        return Errand(manifest, method, arguments, visit, self.access.timeout)
+    def _message(self, layout: Layout, requests: Mapping[int, Request[Any]]) -> Message:
+        return Message(replace(self.manifest, layout=layout), requests, self.access.timeout)
 
 
 def oldest_first(layout: Layout) -> list[range]:

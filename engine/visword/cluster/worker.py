@@ -42,11 +42,11 @@ class _Service:
         sweeper.start()
         worker.handlers[HANDLER] = self.handle
 
-    async def handle(self, errand: bytes) -> bytes:
-        return await asyncio.wrap_future(self._threads.submit(self._answer, errand))
+    async def handle(self, message: bytes) -> bytes:
+        return await asyncio.wrap_future(self._threads.submit(self._answer, message))
 
-    def _answer(self, errand: bytes) -> bytes:
-        return pickle.dumps(self.host.carry(pickle.loads(errand)), pickle.HIGHEST_PROTOCOL)
+    def _answer(self, message: bytes) -> bytes:
+        return pickle.dumps(self.host.send(pickle.loads(message)), pickle.HIGHEST_PROTOCOL)
 
     def _sweep(self, idle_seconds: float) -> None:
         self._threads.submit(self.host.sweep, idle_seconds)

@@ -9,7 +9,9 @@ from visword.progress import Advance
 from visword.search.options import SearchOptions
 from visword.search.results import Hit
 from visword.search.searcher import Searcher
+from visword.search.verifying import Verdicts
 from visword.threads import streamed
+from visword_storage.lookups import EncodedFeatures
 
 FIRST_HITS = 8
 ANCHORS = 4  # the first members of a group, which every later one must match
@@ -62,8 +64,10 @@ def _agreeing(searcher: Searcher, copies: list[Hit]) -> list[str]:
                 if len(rest) < 2:
                     break
                 anchor, *rest = rest
-                probe = Probe.of_encoded(part.encoded([anchor])[0], anchor.entry.size)
-                verdicts = part.verify(probe, rest)
+                probe = Probe.of_encoded(
+                    part.read(EncodedFeatures(), [anchor])[0], anchor.entry.size
+                )
+                verdicts = part.read(Verdicts(probe), rest)
                 rest = [
                     other for other, verdict in zip(rest, verdicts, strict=True) if verdict.match
                 ]

@@ -1,6 +1,7 @@
 """A collection's bags of words as a sparse matrix."""
 
 from dataclasses import dataclass
+from itertools import batched
 
 import numpy as np
 import scipy.sparse
@@ -8,8 +9,9 @@ import scipy.sparse
 from visword.backend.protocol import Backend
 from visword.options import check_choice
 from visword.search.weighting import idf
+from visword_storage.batch import IMAGES_AT_ONCE
 from visword_storage.catalogue.filters import Filter
-from visword_storage.store import IMAGES_AT_ONCE
+from visword_storage.lookups import WordCounts
 
 WEIGHTINGS = ("tfidf", "frequency")
 
@@ -22,12 +24,16 @@ class Vectors:
 
 def vectors(backend: Backend, words: int, weighting: str) -> Vectors:
     check_choice("weighting", weighting, WEIGHTINGS)
-    keys = [entry.key for entry in backend.scan(Filter())]
+    keys: list[str] = []
     blocks = [scipy.sparse.csr_matrix((0, words), dtype=np.float32)]
-    for first in range(0, len(keys), IMAGES_AT_ONCE):
-        terms = backend.terms(keys[first : first + IMAGES_AT_ONCE])
-        arrays = (terms.counts.astype(np.float32), terms.words, terms.starts)
-        blocks.append(scipy.sparse.csr_matrix(arrays, (len(terms.starts) - 1, words)))
+    for some in batched((e.key for e in backend.scan(Filter())), IMAGES_AT_ONCE, strict=False):
+        if found := backend.read(WordCounts(), some):  # others may be removing images
+            present = sorted(found)
+            distinct, counts = zip(*map(found.__getitem__, present), strict=True)
+            starts = np.cumsum([0, *map(len, distinct)])
+            arrays = (np.concatenate(counts, dtype=np.float32), np.concatenate(distinct), starts)
+            blocks.append(scipy.sparse.csr_matrix(arrays, (len(present), words)))
+            keys += present
     matrix = scipy.sparse.vstack(blocks, "csr")
     if weighting == "tfidf":
         rarity = idf(np.bincount(matrix.indices, minlength=words), len(keys))

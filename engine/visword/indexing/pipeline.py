@@ -2,30 +2,41 @@
 
 import functools
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass, replace
 from itertools import batched
 from typing import Any
 
+from visword.backend.protocol import Backend
 from visword.errors import ImageError, OptionError
 from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor, in_workers
-from visword.indexing.loading import Target, load
-from visword.indexing.reading import Extracted, Task, as_source, fetched_ahead, is_light_task, read
+from visword.indexing.columns import COMPUTED
+from visword.indexing.loading import load
+from visword.indexing.reading import (
+    Extracted,
+    Task,
+    Unchanged,
+    as_source,
+    fetched_ahead,
+    is_light_task,
+    read,
+)
 from visword.progress import Advance, progress_bar, shows_progress
 from visword.sources.files import ImageFile, Skipped
 from visword.threads import streamed
 from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary
+from visword_storage.batch import Batch, Edit, Fill, StoredImage
 from visword_storage.catalogue.entries import Entry, check_key
 from visword_storage.catalogue.fields import checked_metadata
-from visword_storage.changes import StoredImage
+from visword_storage.lookups import EntriesAndColumnNames
 
 KEYS_AT_ONCE = 512
 
-type Outcome = tuple[Task, StoredImage | ImageError | None]  # None if the content has not changed
+type Outcome = tuple[Task, StoredImage | Unchanged | ImageError]
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ def stored_image(vocabulary: Vocabulary, task: Task, extracted: Extracted) -> St
     entry = Entry(task.key, extracted.size, metadata=task.metadata, digest=extracted.digest)
     features = extracted.features
     encoded = encode(vocabulary, features) if isinstance(features, Features) else features
-    return StoredImage(at_file(task.image, entry), encoded)
+    return StoredImage(at_file(task.image, entry), encoded, extracted.columns)
 
 
 def at_file(file: object, entry: Entry) -> Entry:
@@ -65,16 +76,17 @@ class Pipeline:
 
     def __init__(
         self,
-        target: Target,
+        backend: Backend,
         vocabulary: Vocabulary,
         settings: Extraction,
         progress: bool | None,
         executor: Executor | None = None,
     ) -> None:
-        self._target, self._vocabulary, self._settings = target, vocabulary, settings
+        self._backend, self._vocabulary, self._settings = backend, vocabulary, settings
         self._progress, self._executor = progress, executor
         self._unchanged = 0
-        self._edits: dict[str, Callable[[Entry], Entry]] = {}
+        self._edits: dict[str, Edit] = {}
+        self._fills: dict[str, Fill] = {}
 
     def add(self, files: Iterable[ImageFile | Skipped]) -> Report:
         """Add files that are new or have changed. One that is added again keeps its metadata."""
@@ -94,30 +106,32 @@ class Pipeline:
         self, files: Iterator[ImageFile | Skipped], advance: Advance
     ) -> Iterator[Task]:
         for chunk in batched(files, KEYS_AT_ONCE, strict=False):
-            known = self._target.find([file.key for file in chunk])
+            known = self._backend.read(EntriesAndColumnNames(), [file.key for file in chunk])
             for file in chunk:
-                old = known.get(file.key)
-                task = _task_for_file(file, old)
-                if old and isinstance(task.image, ImageFile) and is_current(old, task.image):
-                    self._keep(task, edited=task.metadata != old.metadata)
+                old, columns = known.get(file.key, (None, set()))
+                task = _task_for_file(file, old, lacks_columns=bool(COMPUTED.keys() - columns))
+                if old and _is_done(task, old):
+                    self._keep(task, edited=task.metadata != old.metadata, columns={})
                     advance(1)
                 else:
                     yield task
 
-    def _keep(self, task: Task, edited: bool) -> None:
-        """Count an image whose pixels are the same, and bring its entry up to date."""
+    def _keep(self, task: Task, edited: bool, columns: dict[str, bytes]) -> None:
+        """Count an image whose pixels are the same, and bring its entry and columns up to date."""
         self._unchanged += 1
         if edited:
             self._edits[task.key] = lambda old: replace(
                 at_file(task.image, old), metadata=task.metadata
             )
+        if columns:
+            self._fills[task.key] = Fill(task.known_digest, columns)
         if len(self._edits) >= KEYS_AT_ONCE:
             self._commit_edits()
 
     def _commit_edits(self) -> None:
         if self._edits:
-            self._target.edit(self._edits)
-            self._edits = {}
+            self._backend.commit(Batch(edits=self._edits, fills=self._fills))
+            self._edits, self._fills = {}, {}
 
     def _run(self, tasks: Iterator[Task], advance: Advance) -> Report:
         skipped = []
@@ -127,11 +141,11 @@ class Pipeline:
                 advance(1)
                 if isinstance(outcome, ImageError):
                     skipped.append(Skipped(task.key, str(outcome)))
-                elif outcome is None:
-                    self._keep(task, edited=True)
+                elif isinstance(outcome, Unchanged):
+                    self._keep(task, edited=True, columns=outcome.columns)
                 yield outcome if isinstance(outcome, StoredImage) else None
 
-        added, replaced = load(self._target, images())
+        added, replaced = load(self._backend, images())
         self._commit_edits()
         return Report(added, replaced, self._unchanged, tuple(skipped))
 
@@ -144,7 +158,7 @@ class Pipeline:
         work = functools.partial(read, self._settings, None)
         return in_workers(work, fetched_ahead(tasks), light=is_light_task, executor=self._executor)
 
-    def _encode(self, done: tuple[Task, Extracted | ImageError | None]) -> Outcome:
+    def _encode(self, done: tuple[Task, Extracted | Unchanged | ImageError]) -> Outcome:
         task, extracted = done
         if not isinstance(extracted, Extracted):
             return task, extracted
@@ -154,7 +168,12 @@ class Pipeline:
             return task, error
 
 
-def _task_for_file(file: ImageFile | Skipped, old: Entry | None) -> Task:
+def _is_done(task: Task, old: Entry) -> bool:
+    file = task.image
+    return isinstance(file, ImageFile) and is_current(old, file) and not task.lacks_columns
+
+
+def _task_for_file(file: ImageFile | Skipped, old: Entry | None, lacks_columns: bool) -> Task:
     if isinstance(file, Skipped):
         return Task(file.key, file, {})
     try:
@@ -163,7 +182,7 @@ def _task_for_file(file: ImageFile | Skipped, old: Entry | None) -> Task:
         metadata = kept if file.metadata is None else checked_metadata(file.metadata)
     except OptionError as error:
         return _refused(file.key, error)
-    return Task(file.key, file, metadata, old.digest if old else None)
+    return Task(file.key, file, metadata, old.digest if old else None, lacks_columns)
 
 
 def _task_for_item(item: Any) -> Task:

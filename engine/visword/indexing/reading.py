@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from xxhash import xxh3_128_hexdigest
-
 from visword.errors import ImageError
 from visword.features.batch import image_of, is_light
-from visword.features.extract import Image, extract_with
+from visword.features.extract import Image, decode_for, detect, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
+from visword.indexing.columns import columns_of
+from visword.sources.digests import digest_of
 from visword.sources.files import ImageFile, Skipped, canonical, describe, is_url, read_file
 from visword.threads import streamed
 
@@ -29,6 +29,7 @@ class Task:
     image: Image | ImageFile | Skipped
     metadata: dict[str, Any]
     known_digest: str | None = None  # if the file still has it, there is nothing to extract
+    lacks_columns: bool = False  # the stored picture does
     content: bytes | None = None  # the file's, if it was fetched ahead
 
 
@@ -37,6 +38,14 @@ class Extracted:
     size: tuple[int, int]
     features: Features | Encoded
     digest: str | None
+    columns: dict[str, bytes]
+
+
+@dataclass(frozen=True, eq=False)
+class Unchanged:
+    """The file still has its known digest."""
+
+    columns: dict[str, bytes]  # empty, unless the stored picture lacks some
 
 
 def as_source(image: Image) -> Image | ImageFile | Skipped:
@@ -44,23 +53,25 @@ def as_source(image: Image) -> Image | ImageFile | Skipped:
     return describe(canonical(image)) if isinstance(image, str | os.PathLike) else image
 
 
-def digest_of(content: bytes) -> str:
-    return xxh3_128_hexdigest(content)
-
-
-def read(settings: Extraction, vocabulary: Vocabulary | None, task: Task) -> Extracted | None:
-    """The task's features, encoded if a vocabulary is given. None if the file has not changed."""
+def read(settings: Extraction, vocabulary: Vocabulary | None, task: Task) -> Extracted | Unchanged:
+    """The task's features, encoded if a vocabulary is given, and its columns."""
     image = image_of(task.image) if task.content is None else task.content
     digest = digest_of(image) if isinstance(image, bytes) else None
-    if digest and digest == task.known_digest:
-        return None
-    features = extract_with(settings, image)
+    if isinstance(image, Features):
+        features, columns = extract_with(settings, image), {}
+    elif digest and digest == task.known_digest:
+        return Unchanged(
+            columns_of(decode_for(settings, image, None)) if task.lacks_columns else {}
+        )
+    else:
+        picture = decode_for(settings, image, None)
+        features, columns = detect(settings, picture), columns_of(picture)
     if vocabulary is None:
-        return Extracted(features.size, features, digest)
+        return Extracted(features.size, features, digest, columns)
 
     from visword.vocabulary.encode import encode
 
-    return Extracted(features.size, encode(vocabulary, features), digest)
+    return Extracted(features.size, encode(vocabulary, features), digest, columns)
 
 
 def is_light_task(task: Task) -> bool:

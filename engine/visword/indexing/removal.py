@@ -8,8 +8,8 @@ from typing import Any
 from visword.backend.protocol import Backend
 from visword.errors import OptionError
 from visword.sources.names import canonical
+from visword_storage.batch import IMAGES_AT_ONCE, Batch
 from visword_storage.catalogue.filters import Filter
-from visword_storage.store import IMAGES_AT_ONCE
 
 type Key = str | os.PathLike[str]
 
@@ -41,4 +41,4 @@ def chunks(keys: Iterable[str]) -> Iterator[Sequence[str]]:
 
 
 def remove(backend: Backend, keys: Iterable[str]) -> int:
-    return sum(map(backend.remove, chunks(keys)))
+    return sum(backend.commit(Batch(remove=some)).removed for some in chunks(keys))

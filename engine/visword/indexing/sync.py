@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from visword.errors import ImageError
 from visword.indexing.pipeline import is_current
-from visword.indexing.reading import digest_of
+from visword.sources.digests import digest_of
 from visword.sources.files import ImageFile, Skipped, describe, find_files, is_url, read_file
 from visword.threads import streamed
 from visword_storage.catalogue.entries import Entry

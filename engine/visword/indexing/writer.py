@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from visword.backend.protocol import Backend
+from visword.backend.upkeep import settle
 from visword.errors import OptionError
 from visword.features.extract import Image
 from visword.features.model import Features
@@ -14,11 +15,13 @@ from visword.features.workers import Executor
 from visword.images.thumbnail import thumbnail
 from visword.indexing import sync
 from visword.indexing.pipeline import Pipeline, Report, at_file, stored_image, task_for
-from visword.indexing.reading import read
+from visword.indexing.reading import Extracted, read
 from visword.indexing.removal import chunks, remove
 from visword.indexing.sync import SyncReport
 from visword.sources.files import ImageFile, Skipped, canonical, describe, find_files
 from visword.vocabulary.vocabulary import Vocabulary
+from visword_storage.batch import Batch
+from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
 
@@ -38,13 +41,13 @@ class Writer:
         self.backend.require_writable()
         task = task_for(key, image, metadata)
         extracted = read(self.extraction, None, task)
-        assert extracted is not None
+        assert isinstance(extracted, Extracted)
         stored = stored_image(self.vocabulary, task, extracted)
         if with_thumbnail:
             if isinstance(image, Features):
                 raise OptionError("features have no pixels to make a thumbnail from")
-            stored = replace(stored, thumbnail=thumbnail(image))
-        self.backend.put(stored)
+            stored = replace(stored, columns={**stored.columns, THUMBNAILS: thumbnail(image)})
+        self.backend.commit(Batch(images=[stored]))
 
     def put_many(self, items: Iterable[Any]) -> Report:
         return self._settled(self._pipeline().put_many(items))
@@ -57,10 +60,10 @@ class Writer:
         if dry_run:
             return plan.report()
         for keys in chunks(plan.moves):
-            self.backend.edit({key: _Move(plan.moves[key]) for key in keys})
+            self.backend.commit(Batch(edits={key: _Move(plan.moves[key]) for key in keys}))
         removed = remove(self.backend, plan.gone)
         done = self._pipeline().add([*plan.changed, *plan.new])
-        self.backend.settle(done.added + done.replaced + removed, self.progress)
+        settle(self.backend, done.added + done.replaced + removed, self.progress)
         unchanged, skipped = plan.unchanged + done.unchanged, (*plan.skipped, *done.skipped)
         return SyncReport(done.added, done.replaced, len(plan.moves), removed, unchanged, skipped)
 
@@ -77,7 +80,7 @@ class Writer:
         )
 
     def _settled(self, report: Report) -> Report:
-        self.backend.settle(report.added + report.replaced, self.progress)
+        settle(self.backend, report.added + report.replaced, self.progress)
         return report
 
 

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from itertools import batched, islice
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from visword.errors import OptionError, require
 from visword.images.decode import ImageInput, Region
 from visword.options import check_count
@@ -22,6 +20,7 @@ if TYPE_CHECKING:
     from visword.index import Index
     from visword.indexing.removal import Key
     from visword_storage.catalogue.entries import Entry
+from visword_storage.lookups import EncodedFeatures, WordCounts
 
 MOST_WORDS = 16  # more would not fit in a row
 MOST_PATCHES_AN_IMAGE = 4  # or one brick wall would fill the sheet
@@ -52,7 +51,7 @@ def _patches(index: Index, word: int, images: int) -> Iterator[tuple[Photo, str]
         with index.backend.open_part() as part:
             if not (stored := part.find(entry.key)):  # removed meanwhile
                 continue
-            (encoded,) = part.encoded([stored])
+            (encoded,) = part.read(EncodedFeatures(), [stored])
         points = geometry.unpack(encoded.geometry[encoded.words == word], stored.entry.size)
         photo = stored_photo(stored.entry, index)
         if photo.pixels is not None:
@@ -62,9 +61,8 @@ def _patches(index: Index, word: int, images: int) -> Iterator[tuple[Photo, str]
 
 def _entries_with(index: Index, word: int) -> Iterator[Entry]:
     for some in batched(index.entries(), IMAGES_AT_ONCE, strict=False):
-        terms = index.backend.terms([entry.key for entry in some])
-        owners = np.searchsorted(terms.starts, np.flatnonzero(terms.words == word), "right") - 1
-        yield from (some[owner] for owner in owners)
+        bags = index.backend.read(WordCounts(), [entry.key for entry in some])
+        yield from (entry for entry in some if entry.key in bags and word in bags[entry.key][0])
 
 
 def words(

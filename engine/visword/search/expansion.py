@@ -8,6 +8,7 @@ from visword.matching.probe import Probe
 from visword.matching.verification import Verdict, project, within
 from visword.search.parts import Candidate, Part
 from visword.search.weighting import Statistics, WeightedQuery, weigh
+from visword_storage.lookups import EncodedFeatures
 from visword_storage.postings.records import Encoded
 
 MOST_LENDERS = 4
@@ -27,7 +28,7 @@ def expanded(
     if not lenders:
         return None
     queries = [(query, 1.0)]
-    images = part.encoded([candidate for candidate, _ in lenders])
+    images = part.read(EncodedFeatures(), [candidate for candidate, _ in lenders])
     for (candidate, verdict), image in zip(lenders, images, strict=True):
         lender = Probe.of_encoded(image, candidate.entry.size)
         assert verdict.mapping is not None

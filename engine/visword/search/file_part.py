@@ -1,22 +1,17 @@
 """One snapshot of an index file, as a part of a search."""
 
-from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 
-from visword.matching.probe import Probe
-from visword.matching.verification import Verdict, verify
 from visword.search.parts import Candidate, Shortlist
 from visword.search.scores import Scores, score
 from visword.search.weighting import Statistics, WeightedQuery
-from visword.threads import parallel, shares
 from visword_storage.catalogue.filters import Filter
-from visword_storage.postings.records import Encoded
-from visword_storage.postings.segment import Segment
+from visword_storage.lookups import Lookup
 from visword_storage.snapshot import Snapshot
-from visword_storage.store import IMAGES_AT_ONCE, Store
+from visword_storage.store import Store
 
 MOST_TESTED_ONE_BY_ONE = 8192  # past this many candidates, a filter lists all that pass it
 
@@ -42,17 +37,11 @@ class FilePart:
         found = map(Candidate, entries, ids, scores.values[places].tolist(), strict=False)
         return Shortlist.cut(list(found), limit, scores.walked)
 
-    def verify(self, probe: Probe, candidates: Sequence[Candidate]) -> list[Verdict]:
-        def check(some: Sequence[Candidate]) -> list[Verdict]:
-            images = self._snapshot.records([candidate.id for candidate in some])
-            sizes = [candidate.entry.size for candidate in some]
-            return verify(probe, images, sizes, self._snapshot.inventory.words)
-
-        pieces = [candidates[part] for part in shares(len(candidates), 16, IMAGES_AT_ONCE)]
-        return [verdict for verdicts in parallel(check, pieces) for verdict in verdicts]
-
-    def encoded(self, candidates: Sequence[Candidate]) -> list[Encoded]:
-        return self._snapshot.encoded([candidate.id for candidate in candidates])
+    def read[Value](
+        self, lookup: Lookup[Value], candidates: Sequence[Candidate]
+    ) -> Sequence[Value]:
+        ids, entries = [c.id for c in candidates], [c.entry for c in candidates]
+        return lookup.read(self._snapshot, ids, entries) if candidates else []
 
     def find(self, key: str) -> Candidate | None:
         found = self._snapshot.find([key]).get(key)
@@ -75,19 +64,3 @@ class FilePart:
 def file_part(store: Store) -> Iterator[FilePart]:
     with store.reading() as snapshot:
         yield FilePart(snapshot)
-
-
-def warm(store: Store) -> None:
-    """Read posting lists into memory, as far as the budget goes."""
-    with store.reading() as snapshot:
-        for view in snapshot.contents.views:
-            words = view.segment.words_within_allowance()
-
-            def read(
-                part: slice, words: np.ndarray = words, segment: Segment = view.segment
-            ) -> None:
-                deque(snapshot.lists(segment, words[part]), maxlen=0)
-
-            parallel(read, shares(len(words), 1024))
-        if snapshot.inventory.posting_bytes <= store.memory:  # else queries need that cache more
-            snapshot.touch_images()

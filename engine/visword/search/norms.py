@@ -18,7 +18,6 @@ from visword_storage.file.checksum import ensure
 from visword_storage.postings.cache import INBOX
 from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
-from visword_storage.store import Store
 
 
 @dataclass(eq=False)
@@ -41,18 +40,16 @@ def inverse_norms(snapshot: Snapshot, statistics: Statistics) -> list[np.ndarray
     return parallel(of, _all_sums(snapshot))
 
 
-def save_norms(store: Store, statistics: Statistics | None = None) -> None:
-    """Bring the stored sums up to date, so that no process has to start from old ones."""
-    with store.reading() as snapshot:
-        own = Statistics(snapshot.inventory.images, snapshot.contents.frequencies)
-        inverse_norms(snapshot, statistics or own)  # a shard is given those of the whole collection
-        computed = _all_sums(snapshot)
-    for segment, kept in computed:
+def current_sums(
+    snapshot: Snapshot, statistics: Statistics
+) -> list[tuple[int, str, list[np.ndarray]]]:
+    """For each segment: its id, and the name and arrays of the blob that would save its sums."""
+    inverse_norms(snapshot, statistics)
+    blobs = []
+    for segment, kept in _all_sums(snapshot):
         with kept.lock:
-            arrays = [kept.frequencies, kept.sums.flatten()]
-        with store.writing() as snapshot:
-            if any(state.id == segment.id for state in snapshot.inventory.segments):
-                cells.write_arrays(snapshot.connection, _name(segment), arrays)
+            blobs.append((segment.id, _name(segment), [kept.frequencies, kept.sums.flatten()]))
+    return blobs
 
 
 @kernel

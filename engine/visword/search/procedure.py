@@ -11,6 +11,7 @@ from visword.search.expansion import expanded
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.results import Hit, Results
+from visword.search.verifying import Verdicts
 from visword.search.weighting import Statistics, WeightedQuery, weigh
 
 GROWTH = 4
@@ -106,7 +107,7 @@ class _Ranking:
 
     def _verify(self, candidates: list[Candidate]) -> None:
         if candidates:
-            verdicts = self._part.verify(self._probe, candidates)
+            verdicts = self._part.read(Verdicts(self._probe), candidates)
             self._verdicts.update(zip((c.entry.key for c in candidates), verdicts, strict=True))
 
     def _is_enough(self, ranked: list[Ranked]) -> bool:

@@ -102,7 +102,8 @@ def _factors(snapshot: Snapshot, statistics: Statistics, tfidf: bool) -> np.ndar
         if tfidf:
             inverses = inverse_norms(snapshot, statistics)
         else:
-            inverses = [1 / np.sqrt(view.segment.word_counts, dtype=np.float32) for view in views]
+            counts = (np.maximum(view.segment.word_counts, 1) for view in views)
+            inverses = [1 / np.sqrt(words, dtype=np.float32) for words in counts]
         alive = [inverse * view.live for inverse, view in zip(inverses, views, strict=True)]
         factors = _spread(alive, "constant", np.float32)
         derived[name] = statistics, factors

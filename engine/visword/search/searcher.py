@@ -6,25 +6,26 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
-from visword.backend import rehearsal
 from visword.errors import ImageError, OptionError, UnknownKeyError, ViswordError
 from visword.features.batch import Images, Source, each_image, is_light, is_listed
 from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.views import Views, extract_views
 from visword.features.workers import in_workers
-from visword.indexing.reading import digest_of
 from visword.matching.probe import Probe
 from visword.presets import Settings
 from visword.progress import progress_bar
 from visword.search.explanation import Explanation, explain
-from visword.search.options import SCORINGS, SearchOptions
+from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.procedure import search
 from visword.search.results import Results
+from visword.sources.digests import digest_of
 from visword.sources.files import ImageFile, Skipped, canonical, is_url, read_file
 from visword.threads import streamed
 from visword.vocabulary.vocabulary import Vocabulary
+from visword_storage.lookups import EncodedFeatures
+from visword_storage.postings.records import Encoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Searcher:
     def probes(self, image: Image, options: SearchOptions) -> list[Probe]:
         """The image as words: upright, and then mirrored if that is asked."""
         views = extract_views(self.settings.extraction, options.region, options.mirror, image)
-        return self._probes_of(views)
+        return self.probes_of(views)
 
     def search(self, image: Image, options: SearchOptions) -> Results:
         return _labelled(self.run(self.probes(image, options), options), image)
@@ -53,7 +54,7 @@ class Searcher:
             try:
                 if isinstance(views, ViswordError):
                     return _labelled(Results(error=views), source)
-                return _labelled(self.run(self._probes_of(views), options), source)
+                return _labelled(self.run(self.probes_of(views), options), source)
             except ImageError as error:
                 return _labelled(Results(error=error), source)
 
@@ -71,8 +72,8 @@ class Searcher:
         with self.open_part() as part:
             stored = _found(part, key)
             if options.region is None and not options.mirror:
-                probe = Probe.of_encoded(part.encoded([stored])[0], stored.entry.size)
-                results = self._search(part, [probe], options, key)
+                probe = Probe.of_encoded(_encoded(part, stored), stored.entry.size)
+                results = self._search(part, [probe] if len(probe.keypoints) else [], options, key)
                 return replace(results, query=key, image=stored.entry.source)
         source = stored.entry.source
         if source is None or is_url(source):
@@ -89,14 +90,7 @@ class Searcher:
         probes = self.probes(image, options)
         with self.open_part() as part:
             stored = _found(part, key)
-            return explain(probes, stored.entry, part.encoded([stored])[0], part.statistics())
-
-    def warm(self) -> None:
-        """Load or compile all that a search runs, and the collection's own tables."""
-        probes = self._probes_of(rehearsal.noise(self.vocabulary, self.settings.extraction))
-        rehearsal.rehearse(probes[0], len(self.vocabulary))
-        for scoring in SCORINGS:
-            self.run(probes, SearchOptions(scoring=scoring))
+            return explain(probes, stored.entry, _encoded(part, stored), part.statistics())
 
     def run(
         self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None
@@ -111,8 +105,12 @@ class Searcher:
             options = replace(options, expand=True)
         return search(part, probes, options, self.settings.shortlist, leave_out)
 
-    def _probes_of(self, views: Views) -> list[Probe]:
+    def probes_of(self, views: Views) -> list[Probe]:
         return Probe.of_views(self.vocabulary, views, self.settings.assignments)
+
+
+def _encoded(part: Part, stored: Candidate) -> Encoded:
+    return part.read(EncodedFeatures(), [stored])[0]
 
 
 def _found(part: Part, key: str) -> Candidate:

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from visword.backend.protocol import Info
+from visword.backend.info import Info
 from visword.search.results import Hit
 from visword_storage.catalogue.entries import Entry
 

@@ -16,6 +16,8 @@ def bag_of(vocabulary: Vocabulary, features: Features, assignments: int = 1) -> 
 
 
 def encode(vocabulary: Vocabulary, features: Features) -> Encoded:
+    if not len(features):
+        return Encoded.empty()
     bag = bag_of(vocabulary, features)
     packed = geometry.pack(features.keypoints, features.size)[bag.members]
     return Encoded(np.repeat(bag.words, np.diff(bag.starts)), packed, bag.signatures)

@@ -1,20 +1,31 @@
 """Who the images are: keys, sources, sizes and metadata."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, and_, bindparam, delete, insert, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    bindparam,
+    delete,
+    insert,
+    select,
+    true,
+)
 from xxhash import xxh3_64_intdigest
 
 from visword_storage.catalogue import fields
-from visword_storage.errors import OptionError
-from visword_storage.file import cells
+from visword_storage.errors import IndexDamagedError, OptionError
 from visword_storage.file.checksum import ensure, seal, verified
-from visword_storage.file.schema import GIVEN_IDS, given, images, thumbnails
+from visword_storage.file.schema import GIVEN_IDS, given, images, later_pictures
 
 MOST_KEY_BYTES = 4096
+LATER_PICTURE = re.compile(r"#(page|t)=[0-9.]+\Z")  # what such a key adds to its file's
 KEYS_AT_ONCE = 10_000  # under every SQLite build's limit on bound values
 
 
@@ -29,6 +40,12 @@ class Entry:
     file_bytes: int | None = None
     mtime: int | None = None  # nanoseconds
     digest: str | None = None  # of the file's content
+    page: int | None = None  # from 1, in a file of several pages or frames
+    time: float | None = None  # seconds into a video
+    parent: str | None = None  # of a file's later pictures: the key of its first
+
+
+type Found = dict[str, tuple[int, Entry]]  # ids and entries, by key
 
 
 def check_key(key: object) -> None:
@@ -49,7 +66,11 @@ def has_prefix(prefix: str) -> ColumnElement[bool]:
 
 
 _BY_ID = select(images).where(images.c.id.in_(GIVEN_IDS))
-_BY_KEY = select(images).where(images.c.key.in_(bindparam("keys", expanding=True)))
+_KEYS: Any = bindparam("keys", expanding=True)
+_BY_KEY = select(images).where(images.c.key.in_(_KEYS))
+_BY_PARENT = select(images).where(
+    images.c.id.in_(select(later_pictures.c.id).where(later_pictures.c.parent.in_(_KEYS)))
+)
 
 
 def by_id(connection: Connection, ids: Sequence[int]) -> list[Entry]:
@@ -59,12 +80,21 @@ def by_id(connection: Connection, ids: Sequence[int]) -> list[Entry]:
     return [found[image] for image in ids]
 
 
-def by_key(connection: Connection, keys: Iterable[str]) -> dict[str, tuple[int, Entry]]:
+def by_key(connection: Connection, keys: Iterable[str]) -> Found:
     """The id and entry of each of these keys that exists."""
+    return _select(connection, _BY_KEY, keys)
+
+
+def by_parent(connection: Connection, keys: Iterable[str]) -> Found:
+    """The later pictures of the files that have these keys."""
+    return _select(connection, _BY_PARENT, keys)
+
+
+def _select(connection: Connection, query: Select, keys: Iterable[str]) -> Found:
     wanted = [encode_key(key) for key in keys]
     found = {}
     for first in range(0, len(wanted), KEYS_AT_ONCE):
-        rows = connection.execute(_BY_KEY, {"keys": wanted[first : first + KEYS_AT_ONCE]}).all()
+        rows = connection.execute(query, {"keys": wanted[first : first + KEYS_AT_ONCE]}).all()
         found.update({entry.key: (image, entry) for image, entry in map(_decode, rows)})
     return found
 
@@ -82,34 +112,45 @@ def page(
 def insert_entries(connection: Connection, entries: dict[int, Entry]) -> None:
     connection.execute(insert(images), [_encode(*item) for item in entries.items()])
     fields.add(connection, {image: entry.metadata for image, entry in entries.items()})
+    if later := parent_rows(entries):
+        connection.execute(insert(later_pictures), later)
+
+
+def parent_rows(entries: dict[int, Entry]) -> list[dict[str, Any]]:
+    return [{"id": i, "parent": encode_key(e.parent)} for i, e in entries.items() if e.parent]
 
 
 def delete_entries(connection: Connection, ids: Sequence[int]) -> None:
-    connection.execute(delete(images).where(images.c.id.in_(GIVEN_IDS)), given(ids))
+    for table in (images, later_pictures):
+        connection.execute(delete(table).where(table.c.id.in_(GIVEN_IDS)), given(ids))
     fields.remove(connection, ids)
 
 
-def thumbnail(connection: Connection, image: int) -> bytes | None:
-    if connection.scalar(select(thumbnails.c.id).where(thumbnails.c.id == image)) is None:
-        return None
-    return bytes(cells.read_rows(connection, thumbnails, [image])[0])
+def sealed(entry: Entry, image: int = 0) -> bytes:
+    """All of an entry but its key, which the checksum covers too."""
+    source = True if entry.source == entry.key else entry.source  # most keys are their source
+    file = [entry.file_bytes, entry.mtime, entry.digest]
+    facts: list[Any] = [*entry.size, source, entry.metadata, *file]
+    position = [entry.page, entry.time, entry.parent]
+    if any(value is not None for value in position):
+        facts += position
+    text = json.dumps(facts, separators=(",", ":")).encode()
+    return seal(text, xxh3_64_intdigest(encode_key(entry.key), image))
+
+
+def unsealed(stored_key: object, cell: object, image: int = 0) -> Entry:
+    if not isinstance(stored_key, bytes) or not isinstance(image, int):
+        raise IndexDamagedError("the index is damaged: an image has lost its key")
+    text = verified(cell, xxh3_64_intdigest(stored_key, image), "an image's entry")
+    width, height, source, *rest = json.loads(str(text, "ascii"))
+    key = stored_key.decode("utf-8", "surrogatepass")
+    return Entry(key, (width, height), key if source is True else source, *rest)
 
 
 def _encode(image: int, entry: Entry) -> dict[str, Any]:
-    source = True if entry.source == entry.key else entry.source  # most keys are their source
-    facts = [*entry.size, source, entry.metadata, entry.file_bytes, entry.mtime, entry.digest]
-    key, text = encode_key(entry.key), json.dumps(facts, separators=(",", ":")).encode()
-    return {"id": image, "key": key, "data": seal(text, _place(image, key))}
+    return {"id": image, "key": encode_key(entry.key), "data": sealed(entry, image)}
 
 
 def _decode(row: Any) -> tuple[int, Entry]:
     image, stored_key, cell = row
-    ensure(isinstance(stored_key, bytes) and isinstance(image, int), "an image has lost its key")
-    text = verified(cell, _place(image, stored_key), "an image's entry")
-    width, height, source, *rest = json.loads(str(text, "ascii"))
-    key = stored_key.decode("utf-8", "surrogatepass")
-    return image, Entry(key, (width, height), key if source is True else source, *rest)
-
-
-def _place(image: int, key: bytes) -> int:
-    return xxh3_64_intdigest(key, image)
+    return image, unsealed(stored_key, cell, image)

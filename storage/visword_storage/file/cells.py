@@ -78,7 +78,7 @@ def write_rows(
 ) -> None:
     if rows:
         sealed = [{"id": row, "data": seal(content, salt + row)} for row, content in rows.items()]
-        connection.execute(insert(table), sealed)
+        connection.execute(insert(table).prefix_with("OR REPLACE"), sealed)
 
 
 def remove_rows(connection: Connection, table: Table, ids: Iterable[int]) -> None:

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from visword_storage.errors import IndexBusyError, IndexDamagedError, IndexFileError, ViswordError
-from visword_storage.file.schema import APPLICATION_ID, FORMAT_VERSION
+from visword_storage.file.schema import APPLICATION_ID, FORMAT_VERSION, OLDEST_FORMAT
 
 SIDE_FILES = ("-wal", "-shm", "-journal")
 NETWORK_FILE_SYSTEMS = re.compile(
@@ -67,7 +67,7 @@ def identify(path: Path) -> None:
         application = version = 0
     if application != APPLICATION_ID:
         raise IndexFileError(f"{path} is not a visword index")
-    if version != FORMAT_VERSION:
+    if not OLDEST_FORMAT <= version <= FORMAT_VERSION:
         raise IndexFileError(
             f"{path} has format {version}, and this visword reads format {FORMAT_VERSION}; "
             "upgrade visword to open it"

@@ -21,7 +21,8 @@ from sqlalchemy import (
 )
 
 APPLICATION_ID = int.from_bytes(b"visw")
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+OLDEST_FORMAT = 1
 PAGE_BYTES = 65_536
 
 tables = MetaData()
@@ -62,7 +63,29 @@ fields = Table(
 Index("fields_by_number", fields.c.name, fields.c.number, sqlite_where=fields.c.number.is_not(None))
 records = _by_id("records")
 inbox = _by_id("inbox")
-thumbnails = _by_id("thumbnails")
+# The pictures of a file after its first, such as pages, with the key of that file.
+later_pictures = Table(
+    "later_pictures",
+    tables,
+    Column("id", Integer, primary_key=True),
+    Column("parent", LargeBinary, nullable=False, index=True),
+    sqlite_strict=True,
+)
+dropped = Table(
+    "dropped",
+    tables,
+    Column("key", LargeBinary, primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("data", LargeBinary),
+    sqlite_strict=True,
+    sqlite_with_rowid=False,
+)
+
+
+@functools.cache
+def picture_column(name: str) -> Table:
+    """A table for each column, so that reading a small one never pages through a large one."""
+    return _by_id(name, MetaData())
 
 
 @functools.lru_cache(256)

@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass, field
 
 from sqlalchemy import Connection
 
+from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.file import cells
 
 
@@ -42,12 +43,14 @@ class Inventory:
     segments: list[SegmentState] = field(default_factory=list)  # oldest first
     inbox: list[int] = field(default_factory=list)  # the ids of images in no segment yet
     merge: MergeState | None = None
+    columns: list[str] = field(default_factory=list)  # in the order in which they were made
 
     @classmethod
     def read(cls, connection: Connection) -> Inventory:
         stored = cells.read_json(connection, "manifest")
         stored["segments"] = [SegmentState(**segment) for segment in stored["segments"]]
         stored["merge"] = stored["merge"] and MergeState(**stored["merge"])
+        stored.setdefault("columns", [THUMBNAILS])  # format 1 does not list it
         return cls(**stored)
 
     def write(self, connection: Connection) -> None:

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from visword_storage import changes
 from visword_storage.file import cells, schema
 from visword_storage.file.checksum import ensure
-from visword_storage.postings import layout, lists
+from visword_storage.postings import changes, layout, lists
 from visword_storage.postings.cache import View
 from visword_storage.postings.inventory import MergeState
 from visword_storage.postings.layout import Directory
 from visword_storage.postings.lists import Postings
 from visword_storage.postings.merge_policy import Policy
+from visword_storage.postings.reader import PostingsReader
 from visword_storage.postings.segment import Segment, write_segment
-from visword_storage.snapshot import Snapshot
 
 LEAST_POSTING_BYTES = 10
 
@@ -39,7 +38,7 @@ class Plan:
         limit = self.word_offsets[first_word] + step_bytes
         return max(first_word + 1, int(self.word_offsets.searchsorted(limit, "right")) - 1)
 
-    def read(self, snapshot: Snapshot, first_word: int, end_word: int) -> Postings:
+    def read(self, snapshot: PostingsReader, first_word: int, end_word: int) -> Postings:
         """The merged lists of a range of words."""
         words = np.arange(first_word, end_word)
         addresses, batches = np.zeros((len(self.sources), len(words)), np.int64), []
@@ -57,7 +56,7 @@ class Merger:
     def __init__(self) -> None:
         self._plan: Plan | None = None
 
-    def step(self, snapshot: Snapshot, policy: Policy, step_bytes: int) -> None:
+    def step(self, snapshot: PostingsReader, policy: Policy, step_bytes: int) -> None:
         """Do one commit's worth of the merge under way, or of the next that the policy wants."""
         connection, inventory = snapshot.connection, snapshot.inventory
         views = {view.segment.id: view for view in snapshot.contents.views}
@@ -94,7 +93,7 @@ def _live_ids(views: Sequence[View]) -> np.ndarray:
     return np.concatenate([view.segment.image_ids[view.live] for view in views])
 
 
-def _publish(snapshot: Snapshot, merge: MergeState, plan: Plan, live: np.ndarray) -> None:
+def _publish(snapshot: PostingsReader, merge: MergeState, plan: Plan, live: np.ndarray) -> None:
     """Put the target in its sources' place, with tombstones for images removed meanwhile."""
     connection, inventory = snapshot.connection, snapshot.inventory
     merged, dropped = [], list(merge.sources)

@@ -23,6 +23,11 @@ class Encoded:
     geometry: np.ndarray  # (n,) uint32
     signatures: np.ndarray  # uint64, one for each distinct word
 
+    @classmethod
+    def empty(cls) -> Encoded:
+        """Of a picture with no features."""
+        return cls(np.empty(0, np.int32), np.empty(0, np.uint32), np.empty(0, np.uint64))
+
 
 @dataclass(frozen=True, eq=False)
 class Records:
@@ -44,8 +49,8 @@ class Records:
         """Whether each image has an allowed number of features, with sorted words in range."""
         sizes, falls = np.diff(self.starts), np.flatnonzero(self.words[1:] < self.words[:-1]) + 1
         return bool(
-            0 < sizes.min() <= sizes.max() <= MOST_FEATURES
-            and 0 <= self.words.min() <= self.words.max() < vocabulary_size
+            sizes.max() <= MOST_FEATURES
+            and 0 <= self.words.min(initial=0) <= self.words.max(initial=0) < vocabulary_size
             and np.isin(falls, self.starts).all()
             and len(self.words) == len(self.geometry)
         )
@@ -85,7 +90,7 @@ def read(connection: Connection, ids: Sequence[int], vocabulary_size: int) -> Re
 def decode(rows: Sequence[memoryview], vocabulary_size: int) -> Records:
     counts = [int.from_bytes(row[:4], "little") for row in rows]
     pairs = list(zip(rows, counts, strict=True))
-    ensure(all(0 < n <= MOST_FEATURES and 4 + 5 * n <= len(row) for row, n in pairs), "bad record")
+    ensure(all(n <= MOST_FEATURES and 4 + 5 * n <= len(row) for row, n in pairs), "bad record")
     geometry = np.frombuffer(bytearray().join(row[4 : 4 + 4 * n] for row, n in pairs), np.uint32)
     gaps = np.frombuffer(bytearray().join(row[4 + 4 * n :] for row, n in pairs), np.uint8)
     starts, words = np.cumsum([0, *counts]), np.empty(len(geometry), np.int32)

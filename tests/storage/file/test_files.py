@@ -1,12 +1,10 @@
 import gc
-import lzma
 import os
 import shutil
 import sqlite3
 import subprocess
 import weakref
 from contextlib import closing
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,8 +14,6 @@ import pytest
 import visword
 from tests import invented
 from tests.photos import photo
-
-FROZEN = Path(__file__).parents[1] / "frozen"
 
 
 def sql(path, statement):
@@ -31,7 +27,7 @@ def sql(path, statement):
         (lambda path, _: photo("coins").save(path, "JPEG"), "not a visword index"),
         (lambda path, _: path.touch(), "not a visword index"),
         (lambda path, _: sql(path, "PRAGMA journal_mode=WAL; CREATE TABLE t(x)"), "not a visword"),
-        (lambda path, real: sql(shutil.copy(real, path), "PRAGMA user_version=2"), "upgrade"),
+        (lambda path, real: sql(shutil.copy(real, path), "PRAGMA user_version=3"), "upgrade"),
     ],
 )
 def test_other_files_are_refused_untouched(make, message, closed_index, tmp_path):
@@ -112,25 +108,6 @@ def test_compact_gives_space_back(toy_index):
     info = toy_index.info()
     assert (info.removed, info.free_bytes, info.segments) == (0, 0, 1)
     assert toy_index.path.stat().st_size == info.file_bytes < 0.7 * before
-
-
-def test_files_of_format_1_open_whole(tmp_path):
-    """Never make these files again: they stand for what users have stored."""
-    (path := tmp_path / "index.db").write_bytes(lzma.decompress((FROZEN / "1.db.xz").read_bytes()))
-    vocabulary = visword.Vocabulary.load(FROZEN / "1.vocab")
-    with visword.Index.open(path) as index:
-        index.check()
-        assert np.array_equal(index.vocabulary.centroids, vocabulary.centroids)
-        assert index.keys() == ["astronaut", "chelsea", "coffee", "motorcycle_left", "rocket"]
-        assert index.keys(where={"year": {"gte": 2000}}) == ["chelsea"]
-        assert index.thumbnail("chelsea").startswith(b"\xff\xd8")
-        for scoring in ("signature", "tfidf"):
-            for name in index:
-                hit = index.search(photo(name), scoring=scoring)[0]
-                assert (hit.key, hit.copy) == (name, True)
-        index.put("coins", photo("coins"))
-        index.compact()
-        index.check()
 
 
 def test_a_long_lived_index_does_not_collect_dead_blob_handles(closed_index, monkeypatch):

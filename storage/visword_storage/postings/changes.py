@@ -1,15 +1,12 @@
-"""Adding and removing images within one write transaction."""
+"""Adding and removing images' features within one write transaction."""
 
 import bisect
 import itertools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from sqlalchemy import Connection
 
-from visword_storage.catalogue import entries
-from visword_storage.catalogue.entries import Entry
 from visword_storage.file import cells, schema
 from visword_storage.postings import inbox, layout, records
 from visword_storage.postings.cache import read_frequencies
@@ -19,27 +16,13 @@ from visword_storage.postings.records import Encoded, Records
 from visword_storage.postings.segment import write_segment
 
 
-@dataclass(frozen=True, eq=False)
-class StoredImage:
-    """All that an index holds of one image."""
-
-    entry: Entry
-    encoded: Encoded
-    thumbnail: bytes | None = None
-
-
-def insert(connection: Connection, inventory: Inventory, images: Sequence[StoredImage]) -> None:
-    """Add images whose keys are free."""
-    ids = list(range(inventory.next_image, inventory.next_image + len(images)))
-    inventory.next_image += len(images)
-    by_id = dict(zip(ids, images, strict=True))
-    entries.insert_entries(connection, {i: image.entry for i, image in by_id.items()})
-    small = {i: image.thumbnail for i, image in by_id.items() if image.thumbnail}
-    cells.write_rows(connection, schema.thumbnails, small)
-
-    features = Records.of([image.encoded for image in images])
-    signatures = np.concatenate([image.encoded.signatures for image in images], dtype=np.uint64)
-    counts = [len(image.encoded.signatures) for image in images]
+def insert(
+    connection: Connection, inventory: Inventory, ids: list[int], images: Sequence[Encoded]
+) -> None:
+    """Add images under new ids, which are higher than any before."""
+    features = Records.of(images)
+    signatures = np.concatenate([image.signatures for image in images], dtype=np.uint64)
+    counts = [len(image.signatures) for image in images]
     if counts != np.diff(features.terms.starts).tolist() or not features.fit(inventory.words):
         raise ValueError("encoded images need sorted words of this vocabulary, each signed once")
     records.write(connection, ids, features)
@@ -73,8 +56,7 @@ def fold(connection: Connection, inventory: Inventory, new: NewImages | None = N
 def delete(connection: Connection, inventory: Inventory, ids: Sequence[int]) -> None:
     """Remove images that exist. Their postings in segments stay, under tombstones."""
     _count(connection, inventory, records.read(connection, ids, inventory.words), -1)
-    entries.delete_entries(connection, ids)
-    for table in (schema.records, schema.inbox, schema.thumbnails):
+    for table in (schema.records, schema.inbox):
         cells.remove_rows(connection, table, ids)
 
     gone = set(ids)

@@ -1,0 +1,91 @@
+"""Merging, compacting and checking every file of a collection. Kernels load when a job runs."""
+
+from dataclasses import dataclass
+
+from visword.backend.protocol import Backend
+from visword.progress import Advance, progress_bar
+from visword.search.weighting import Statistics
+from visword_storage.file import cells
+from visword_storage.store import Store
+
+# Saving tf-idf norms reads most postings, so a bulk call does it only if it changed this share.
+NORMS_SHARE = 1 / 32
+
+
+def settle(backend: Backend, changed: int, progress: bool | None) -> None:
+    """Tidy up after a bulk call that stored or removed this many images."""
+    if not changed:
+        return
+    if changed < NORMS_SHARE * backend.count():
+        backend.run(MergeBriefly(steps=changed))
+        return
+    with progress_bar("Merging", None, progress, transient=True) as advance:
+        backend.run(Settle(_statistics(backend)), advance)
+
+
+def compact(backend: Backend, progress: bool | None) -> None:
+    backend.require_writable()
+    with progress_bar("Compacting", None, progress) as advance:
+        backend.run(Compact(_statistics(backend)), advance)
+
+
+def check(backend: Backend, progress: bool | None) -> None:
+    with progress_bar("Checking", backend.count(), progress) as advance:
+        backend.run(Check(), advance)
+
+
+@dataclass(frozen=True)
+class MergeBriefly:
+    steps: int
+
+    def run(self, store: Store, advance: Advance) -> None:
+        store.merge_briefly(self.steps)
+
+
+@dataclass(frozen=True)
+class Settle:
+    statistics: Statistics  # of the whole collection, which searches will bring
+
+    def run(self, store: Store, advance: Advance) -> None:
+        store.settle(advance)
+        _save_norms(store, self.statistics)
+
+
+@dataclass(frozen=True)
+class Compact:
+    statistics: Statistics
+
+    def run(self, store: Store, advance: Advance) -> None:
+        store.compact(advance, before_shrinking=lambda: _save_norms(store, self.statistics))
+
+
+@dataclass(frozen=True)
+class Check:
+    def run(self, store: Store, advance: Advance) -> None:
+        from visword_storage.check import check
+
+        with store.reading() as snapshot:
+            check(snapshot, advance)
+
+
+@dataclass(frozen=True)
+class ReadStatistics:
+    def run(self, store: Store, advance: Advance) -> Statistics:
+        with store.reading() as snapshot:
+            return Statistics(snapshot.inventory.images, snapshot.contents.frequencies)
+
+
+def _statistics(backend: Backend) -> Statistics:
+    return Statistics.summed(backend.run(ReadStatistics()))
+
+
+def _save_norms(store: Store, statistics: Statistics) -> None:
+    """Bring the stored sums up to date, so that no process has to start from old ones."""
+    from visword.search.norms import current_sums
+
+    with store.reading() as snapshot:
+        computed = current_sums(snapshot, statistics)
+    for segment, name, arrays in computed:
+        with store.writing() as snapshot:
+            if any(state.id == segment for state in snapshot.inventory.segments):
+                cells.write_arrays(snapshot.connection, name, arrays)
