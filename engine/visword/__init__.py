@@ -6,6 +6,7 @@ Names load when first used, so that importing visword costs almost nothing.
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from visword import notebook
 from visword.errors import (
     ClusterError,
     ImageError,
@@ -95,6 +96,15 @@ __all__ = [
     "extract",
     "read_manifest",
 ]
+
+
+def _draw_results(results: Results) -> bytes | None:
+    from visword.plots.hits import notebook_picture
+
+    return notebook_picture(results)
+
+
+notebook.draw_results = _draw_results
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,6 @@
 """Text that both the terminal and the pictures show."""
 
 import re
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from visword.search.results import Hit
 
 # Control characters, line separators, overrides of the writing direction, and lone surrogates.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -13,13 +9,6 @@ _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udff
 def plain(text: str) -> str:
     r"""One inert line. What would act is spelled out: ESC as \x1b, a name's stray byte as \xe9."""
     return _UNSAFE.sub(_spelled, text)
-
-
-def verdict(hit: Hit) -> str:
-    """A hit's verdict in words. Empty if it was not verified."""
-    if not hit.match:
-        return "" if hit.match is None else "no match"
-    return ("mirrored " if hit.mirrored else "") + ("copy" if hit.copy else "match")
 
 
 def _spelled(found: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from visword.cli import parameters as shared
 from visword.cli.output import counted, say, show, show_json
 from visword.cli.reports import corners
 from visword.errors import OutputError
-from visword.text import verdict
+from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from visword.search.results import Results

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING
 
 from visword.cli.output import say, show, show_json, show_table
 from visword.cli.status import finish
-from visword.text import verdict
+from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from visword.indexing.pipeline import Report
     from visword.indexing.sync import SyncReport
-    from visword.search.results import Hit, Outline, Results
+    from visword.matching.outline import Outline
+    from visword.search.results import Hit, Results
 
 
 def end_with_report(report: Report | SyncReport, as_json: bool, lead: str = "") -> None:

@@ -14,7 +14,7 @@ from visword.cli.reports import corners, show_hits
 from visword.cli.status import finish
 from visword.cli.where import parse_where
 from visword.errors import ImageError, OptionError, UnknownKeyError
-from visword.text import verdict
+from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from visword.index import Index

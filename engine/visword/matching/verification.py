@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from visword.matching import evidence as ev
+from visword.matching.outline import Outline
 from visword.matching.probe import Probe
-from visword.search.results import Outline
 from visword.vocabulary import geometry
 from visword_storage.postings.records import Records
 

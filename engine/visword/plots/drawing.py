@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from visword.search.results import Outline
+    from visword.matching.outline import Outline
 
 MATCH_COLOUR = "#00a651"
 OUTLINE_COLOUR = "#ffe600"

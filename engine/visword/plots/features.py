@@ -16,7 +16,7 @@ from visword.plots.drawing import (
     show_photo,
 )
 from visword.plots.photos import Photo, stored_photo
-from visword.text import verdict
+from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

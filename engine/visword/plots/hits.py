@@ -17,7 +17,7 @@ from visword.plots.drawing import (
 from visword.plots.photos import Photo, photo_or_blank, stored_photo
 from visword.plots.saving import rendered
 from visword.plots.sheet import contact_sheet
-from visword.text import verdict
+from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

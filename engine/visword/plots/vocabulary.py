@@ -11,7 +11,7 @@ from visword.plots.drawing import draw_number, new_figure, short_name, show_phot
 from visword.plots.features import WIDTH_INCHES, pair_height, show_pair
 from visword.plots.photos import Photo, patch, stored_photo
 from visword.plots.sheet import MOST_CELLS, contact_sheet
-from visword.text import verdict
+from visword.search.results import verdict
 from visword.vocabulary import geometry
 
 if TYPE_CHECKING:

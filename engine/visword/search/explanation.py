@@ -9,7 +9,6 @@ from visword.errors import ImageError
 from visword.features.extract import Image, extract_with
 from visword.features.views import extract_views
 from visword.images.decode import Region
-from visword.indexing.reading import as_source
 from visword.matching.probe import Probe
 from visword.matching.verification import inlier_points, verify
 from visword.presets import Settings
@@ -17,7 +16,7 @@ from visword.search.parts import Candidate
 from visword.search.procedure import Ranked
 from visword.search.results import Hit
 from visword.search.weighting import SELECTIVITY, Statistics, weigh
-from visword.sources.files import ImageFile
+from visword.sources.files import canonical
 from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
 from visword_storage.catalogue.entries import Entry
@@ -71,10 +70,10 @@ def explain_pair(
     settings = Settings.of(preset, vocabulary)
     views = extract_views(settings.extraction, region, mirror, query)
     try:
-        features, file = extract_with(settings.extraction, other), as_source(other)
+        features = extract_with(settings.extraction, other)
     except ImageError as error:
         raise type(error)(f"the other image: {error}") from error
-    source = file.source if isinstance(file, ImageFile) else None
+    source = canonical(other) if isinstance(other, str | os.PathLike) else None
     every_word_alike = Statistics(1, np.ones(len(vocabulary), np.int32))
     probes = Probe.of_views(vocabulary, views, settings.assignments)
     entry = Entry(source or "", features.size, source)

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, overload
 
+from visword import notebook
 from visword.errors import ViswordError
-
-Outline = tuple[tuple[float, float], ...]  # four corners, clockwise from the top left
+from visword.matching.outline import Outline
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,11 @@ class Results(Sequence[Hit]):
 
     def _repr_png_(self) -> bytes | None:
         """A notebook shows this picture, or the plain text if there is none."""
-        from visword.plots.hits import notebook_picture
+        return notebook.draw_results(self)
 
-        return notebook_picture(self)
+
+def verdict(hit: Hit) -> str:
+    """A hit's verdict in words. Empty if it was not verified."""
+    if not hit.match:
+        return "" if hit.match is None else "no match"
+    return ("mirrored " if hit.mirrored else "") + ("copy" if hit.copy else "match")
