@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 
 THREAD_NAME = "visword pool"
 
@@ -32,7 +32,7 @@ def parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]
     """`[work(item) for item in items]` on all cores.
 
     The caller works too and waits only for threads that have started, so calls may nest, and a
-    busy pool makes them serial rather than slow.
+    busy pool makes them serial rather than slow. Nested calls of `Executor.map` would deadlock.
     """
     waiting = deque(enumerate(items))
     results: dict[int, Result] = {}
@@ -74,17 +74,8 @@ def streamed[Item, Result](
     Work that waits for a network names its own number of `waiting_threads` instead.
     """
     pool = ThreadPoolExecutor(waiting_threads) if waiting_threads else _pool()
-    ahead = waiting_threads or 2 * cores()
-    running: deque[Future[Result]] = deque()
     try:
-        for item in items:
-            running.append(pool.submit(work, item))
-            while running and (running[0].done() or len(running) > ahead):
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+        yield from pool.map(work, items, buffersize=waiting_threads or 2 * cores())
     finally:
-        for future in running:
-            future.cancel()
         if waiting_threads:
             pool.shutdown(wait=False)

@@ -11,7 +11,7 @@ from visword.features.registry import embed, extractor
 from visword.features.settings import Extraction
 from visword.vocabulary.vocabulary import Vocabulary
 
-KINDS = ["orb", "surf", "dense-sift", "multiscale-sift", "patches", "edges"]
+KINDS = ["sift", "opencv-sift", "orb", "surf", "dense-sift", "multiscale-sift", "patches", "edges"]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_odd_pictures_give_valid_features(kind, shape):
         assert np.isfinite(embed(kind, features.descriptors)).all()
 
 
-@pytest.mark.parametrize("kind", ["orb", "surf"])
+@pytest.mark.parametrize("kind", ["sift", "orb", "surf"])
 def test_keypoints_turn_clockwise_with_the_picture(kind, grey):
     turn = cv2.getRotationMatrix2D((128, 128), -60, 1)
     a, b = (own_size(kind, p, 300) for p in (grey, cv2.warpAffine(grey, turn, (256, 256))))

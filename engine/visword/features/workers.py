@@ -16,6 +16,7 @@ from visword.threads import cores
 
 IDLE_SECONDS = 10  # workers stay this long, so that a loop of small jobs starts them once
 WORKER_ENVIRONMENT = {
+    "LOKY_MAX_CPU_COUNT": "1",  # which `cores` follows
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "OPENCV_FOR_THREADS_NUM": "1",

@@ -12,6 +12,7 @@ from visword.features.root_sift import WIDTH
 from visword.features.sift.extrema import LAYER, SIZE, X, Y
 from visword.features.sift.histograms import BINS, add_histogram
 from visword.features.sift.scale_space import LAYERS, ScaleSpace
+from visword.threads import parallel, shares
 from visword_storage.compiled import inlined, kernel, routine
 
 ORIENTATION_SIDE = 11  # samples across the grid
@@ -27,6 +28,7 @@ CELL_SIGMAS = 3.0
 TURN_STEPS = 256  # to which a gradient's direction is rounded
 MOST_SHARE = 0.2  # of a unit descriptor, in one bin
 BYTE_SCALE = 512
+LEAST_SHARED, MOST_AT_ONCE = 200, 640  # keypoints that one thread describes at a time
 
 # The rows of the scratch array that `_gradients` fills, each as long as a grid.
 RIGHTWARD, DOWNWARD, INSIDE, SAMPLE, MAGNITUDE, TURN = range(6)
@@ -78,8 +80,8 @@ def orient(
     space: ScaleSpace, extrema: np.ndarray, limit: int | None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Keypoints (n, 4) of the extrema in order, until there are `limit`, and the layer of each."""
-    room = 2 * len(extrema) + ORIENTATION_BINS if limit is None else limit
-    room = min(room, ORIENTATION_BINS * len(extrema))
+    most_peaks = ORIENTATION_BINS // 2 * len(extrema)
+    room = most_peaks if limit is None else min(limit, most_peaks)
     keypoints, layers = np.empty((room, 4), np.float32), np.empty(room, np.int64)
     histograms = np.empty((2, ORIENTATION_BINS + 6), np.float32)
     count = _orient(space.values, space.layout, extrema, *_scratch(), histograms, keypoints, layers)
@@ -88,14 +90,27 @@ def orient(
 
 def describe(space: ScaleSpace, keypoints: np.ndarray, layers: np.ndarray) -> np.ndarray:
     """(n, 128) uint8."""
-    bins = np.zeros((len(keypoints), WIDTH), np.float32)
+    descriptors = np.empty((len(keypoints), WIDTH), np.uint8)
     order = np.argsort(layers * 2.0**32 + keypoints[:, 1])  # neighbours in memory share the cache
-    columns = np.empty((SIDE - 1) * (CELLS + 2) * BINS, np.float32)
-    _describe(space.values, space.layout, keypoints, layers, order, *_scratch(), columns, bins)
-    # Capping the unit vector's bins lessens the effect of glare and hard shadows.
+
+    def fill(part: slice) -> None:
+        rows = order[part]
+        bins = np.zeros((len(rows), WIDTH), np.float32)
+        columns = np.empty((SIDE - 1) * (CELLS + 2) * BINS, np.float32)
+        _describe(
+            space.values, space.layout, keypoints[rows], layers[rows], *_scratch(), columns, bins
+        )
+        descriptors[rows] = _normalized(bins)
+
+    parallel(fill, shares(len(order), LEAST_SHARED, MOST_AT_ONCE))
+    return descriptors
+
+
+def _normalized(bins: np.ndarray) -> np.ndarray:
+    """Capping the bins of the unit vector lessens the effect of glare and hard shadows."""
     np.minimum(bins, MOST_SHARE * _lengths(bins), out=bins)
     bins *= BYTE_SCALE / _lengths(bins)
-    return np.rint(bins, out=bins).clip(0, 255, out=bins).astype(np.uint8)
+    return np.rint(bins, out=bins).clip(0, 255, out=bins)
 
 
 def _lengths(rows: np.ndarray) -> np.ndarray:
@@ -249,7 +264,6 @@ def _describe(
     layout: np.ndarray,
     keypoints: np.ndarray,
     layers: np.ndarray,
-    order: np.ndarray,
     scratch: np.ndarray,
     corners: np.ndarray,
     columns: np.ndarray,
@@ -259,7 +273,7 @@ def _describe(
 
     `columns` is (SIDE - 1, CELLS + 2, BINS), flat: each column of gradients, pooled downwards.
     """
-    for n in order:
+    for n in range(len(keypoints)):
         keypoint = keypoints[n, 0], keypoints[n, 1], keypoints[n, 2], keypoints[n, 3]
         _gradients(values, layout, layers[n], keypoint, GRID, np.int64(SIDE), scratch, corners)
 

@@ -3,29 +3,39 @@
 import numpy as np
 
 from visword.features.sift.scale_space import BORDER, FIRST_SIGMA, INTERVALS, LAYERS, ScaleSpace
+from visword.threads import parallel
 from visword_storage.compiled import inlined, kernel, routine
 
 LEAST_CONTRAST = 0.5  # grey levels; far below the paper's, so that dim pictures get features
 EDGE_RATIO = 10.0  # of the principal curvatures: the paper's r
 MOST_OFFSET = 1.0  # samples that refinement may move an extremum
 PIXELS_AN_EXTREMUM = 4  # sets the room for them; noise has one in about 30
+BAND_PIXELS = 100_000  # of an octave: one thread's share at a time
+LEAST_BAND_ROWS = 32
 
 X, Y, SIZE, CONTRAST, LAYER = range(5)  # the columns of a table of extrema
 
 
 def find_extrema(space: ScaleSpace) -> np.ndarray:
     """(n, 5) float32. X, Y and SIZE, which is two sigmas, are in pixels of the picture."""
-    tables = [np.empty((0, 5), np.float32)]
+    bands = []
     for number in range(space.octaves):
-        gaussians = space.octave(number)
-        _, height, width = gaussians.shape
-        table = np.empty((height * width // PIXELS_AN_EXTREMUM, 5), np.float32)
-        rows = np.empty((LAYERS - 1, 3, width), np.float32)
-        bounds = np.empty((2, width), np.float32)
-        marks = np.zeros(-(-width // 8), np.uint64)
-        count = _scan(gaussians, number, rows, bounds, marks.view(np.uint8), marks, table)
-        tables.append(table[:count])
-    return np.concatenate(tables)
+        _, height, width = space.octave(number).shape
+        step = max(BAND_PIXELS // width, LEAST_BAND_ROWS)
+        end = height - BORDER
+        bands += [(number, top, min(top + step, end)) for top in range(BORDER, end, step)]
+    tables = parallel(lambda band: _in_band(space, *band), bands)
+    return np.concatenate([np.empty((0, 5), np.float32), *tables])
+
+
+def _in_band(space: ScaleSpace, octave: int, top: int, end: int) -> np.ndarray:
+    gaussians = space.octave(octave)
+    width = gaussians.shape[2]
+    table = np.empty(((end - top) * width // PIXELS_AN_EXTREMUM, 5), np.float32)
+    rows, bounds = np.empty((LAYERS - 1, 3, width), np.float32), np.empty((2, width), np.float32)
+    marks = np.zeros(-(-width // 8), np.uint64)
+    count = _scan(gaussians, octave, top, end, rows, bounds, marks.view(np.uint8), marks, table)
+    return table[:count]
 
 
 @inlined
@@ -42,25 +52,26 @@ def _lesser(a: float, b: float) -> float:
 def _scan(
     gaussians: np.ndarray,
     octave: int,
+    top: int,
+    end: int,
     rows: np.ndarray,
     bounds: np.ndarray,
     marks: np.ndarray,
     eight_marks: np.ndarray,
     table: np.ndarray,
 ) -> int:
-    """Fill the table with one octave's extrema, and return their number.
+    """Fill the table with the extrema in an octave's rows `top:end`, and return their number.
 
     Differences are never stored whole: `rows[layer, y % 3]` holds the last three rows of each.
     `marks` and `eight_marks` are the same memory, as bytes and as words.
     """
-    _, height, width = gaussians.shape
-    count = 0
-    for newest in range(BORDER - 1, height - BORDER + 1):
+    width, count = gaussians.shape[2], 0
+    for newest in range(top - 1, end + 1):
         slot = newest % 3
         for layer in range(LAYERS - 1):
             for x in range(width):
                 rows[layer, slot, x] = gaussians[layer + 1, newest, x] - gaussians[layer, newest, x]
-        if newest <= BORDER:
+        if newest <= top:
             continue
         y = newest - 1
         for layer in range(1, INTERVALS + 1):
