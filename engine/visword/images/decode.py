@@ -33,6 +33,8 @@ _TURNS = {
 }
 _UPRIGHT = (False, False, False)
 _SAMPLE_AREA = 160 * 160
+_ALIASING_SHRINKAGE = 1.4  # from here, pixels must be averaged and not just interpolated
+_MOST_QUICK_SHRINKAGE = 4  # from here, Pillow is quicker, and copies less
 
 
 @dataclass(frozen=True)
@@ -51,10 +53,13 @@ def decode(
     region: Region | None = None,
     colour: bool = False,
     sample: bool = False,
+    quick: bool = False,
 ) -> Picture:
     """Crop to `region`, then resize to about `area` pixels, enlarging at most `enlarge` times.
 
-    `sample` adds rough colours to grey pixels, for far less than `colour` costs.
+    `sample` adds rough colours to grey pixels, for far less than `colour` costs. `quick` resizes
+    with OpenCV, and paints once for both. Without it the pixels are exactly those that indexes of
+    format 1 were made from.
     A str is a local path, never a URL. Raises ImageError, or OptionError for a bad region.
     """
     mode = "RGB" if colour else "L"
@@ -69,11 +74,13 @@ def decode(
             top, bottom = height - bottom, height - top
         box = (top, left, bottom, right) if swap else (left, top, right, bottom)
         scale = _scale(*shown[2:], area, enlarge)
-        painted, edges = canvas.paint(box, scale, "RGB" if sample else mode)
-        pixels = _resized(painted, edges, scaled_size(box, scale), mode)
+        painted, edges = canvas.paint(box, scale, "RGB" if sample and quick else mode)
+        pixels = _resized(painted, edges, scaled_size(box, scale), mode, quick)
+        if sample and not quick and painted.mode == "L":  # the colour may have been skipped
+            painted, edges = canvas.paint(box, _scale(*shown[2:], _SAMPLE_AREA, 1), "RGB")
         colours = _sampled(painted, edges) if sample else None
 
-    def upright(unturned: Image.Image) -> np.ndarray:
+    def upright(unturned: Image.Image | np.ndarray) -> np.ndarray:
         rows = np.asarray(unturned).swapaxes(0, 1) if swap else np.asarray(unturned)
         return rows[:: -1 if reverse_y else 1, :: -1 if reverse_x else 1].copy()
 
@@ -118,12 +125,20 @@ def _whole_pixels(region: Region | None, width: int, height: int) -> Box:
     return left, top, max(right, left + 1), max(bottom, top + 1)
 
 
-def _resized(image: Image.Image, edges: Edges, size: tuple[int, int], mode: str) -> Image.Image:
+def _resized(
+    image: Image.Image, edges: Edges, size: tuple[int, int], mode: str, quick: bool
+) -> np.ndarray:
     left, top, right, bottom = edges
     x, y = int(left), int(top)
     flat = flatten(image, (x, y, math.ceil(right), math.ceil(bottom)), mode)
+    shrinkage = flat.width / size[0]
+    if quick and shrinkage < _MOST_QUICK_SHRINKAGE:  # edges may move by part of a pixel
+        import cv2
+
+        method = cv2.INTER_CUBIC if shrinkage < _ALIASING_SHRINKAGE else cv2.INTER_AREA
+        return cv2.resize(np.asarray(flat), size, interpolation=method)
     within = (left - x, top - y, right - x, bottom - y)
-    return flat.resize(size, Image.Resampling.BICUBIC, within, reducing_gap=2.0)
+    return np.asarray(flat.resize(size, Image.Resampling.BICUBIC, within, reducing_gap=2.0))
 
 
 def _sampled(image: Image.Image, edges: Edges) -> Image.Image:

@@ -15,14 +15,14 @@ import numpy as np
 from visword.features.root_sift import WIDTH, embed, mirror
 from visword.features.sift.description import describe, orient
 from visword.features.sift.extrema import find_extrema
-from visword.features.sift.scale_space import scale_space
+from visword.features.sift.scale_space import scale_space_of
 from visword.features.sift.selection import best_first
 
 __all__ = ["WIDTH", "detect", "embed", "mirror"]
 
 
 def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
-    with scale_space(pixels) as space:
+    with scale_space_of(pixels) as space:
         extrema = find_extrema(space)
         chosen = extrema[best_first(extrema, pixels.size, limit)]
         keypoints, layers = orient(space, chosen, limit)

@@ -39,7 +39,7 @@ class ScaleSpace:
 
 
 @contextmanager
-def scale_space(pixels: np.ndarray) -> Iterator[ScaleSpace]:
+def scale_space_of(pixels: np.ndarray) -> Iterator[ScaleSpace]:
     """The space is valid inside the block. A picture too thin for a keypoint has no octave."""
     layout, size = _layout(*pixels.shape)
     with _buffer(size) as values:
