@@ -27,6 +27,7 @@ __all__ = [
     "UnknownKeyError",
     "ViswordError",
     "VocabularyError",
+    "WeightsError",
     "require",
 ]
 
@@ -49,6 +50,10 @@ class OutputError(ViswordError):
 
 class VocabularyError(ViswordError):
     """A vocabulary cannot be trained or loaded."""
+
+
+class WeightsError(ViswordError):
+    """The weights of the learned embedding cannot be had, or are not the right ones."""
 
 
 class ClusterError(ViswordError):
