@@ -1,5 +1,9 @@
-"""The cost of adding JPEGs, of quantizing and of training, each beside its yardstick."""
+"""The cost of adding JPEGs, of a search from one, of quantizing and of training.
 
+`--baseline` names a checkout of another release, which takes turns with this one.
+"""
+
+import math
 import os
 import shutil
 import tempfile
@@ -7,38 +11,73 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from benchmarks import datasets, peers
 from benchmarks.measuring import arguments, median_ms, milliseconds, table
 from benchmarks.shelf import Shelf
-from visword import Index, Vocabulary
-from visword.features import opencv_sift as sift
-from visword.features.extract import decode_for
+from benchmarks.stopwatch import HERE, timed
+from visword import Vocabulary
+from visword.features import root_sift
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
 from visword.threads import cores
 
 Row = tuple[str, float]
+Checkouts = dict[str, Path]
+STEPS = ["adding", "colmap", "camera", "searching", "quantizing", "training"]
 ROUNDS = 3
+CAMERA_FILES = 120
+TIMED_QUERIES = 100
 
 
-def bare(path: str) -> int:
-    """Decoding and the index's two calls to OpenCV's SIFT, and nothing else."""
-    pixels, limit = decode_for(Extraction(), path, None).pixels, Extraction().limit
-    opencv = sift.opencv_sift(limit)
-    return len(opencv.compute(pixels, opencv.detect(pixels)[:limit])[0])
+def adding(photos: list[str], checkouts: Checkouts) -> Iterator[Row]:
+    seconds = dict.fromkeys(checkouts, 0.0)
+    for turn in range(ROUNDS):
+        for name, checkout in checkouts.items():
+            seconds[name] += timed(checkout, "add", images=photos[turn::ROUNDS], warm=True)
+    for name in checkouts:
+        yield f"{name}, add, images a second", len(photos) / seconds[name]
 
 
-def adding(photos: list[str], scratch: Path) -> Iterator[Row]:
-    """The two take turns, in the same workers, once those and the kernels are loaded."""
-    times = []
-    for turn, some in enumerate([photos[:8], *(photos[i::ROUNDS] for i in range(ROUNDS))]):
-        with Index.create(scratch / f"{turn}.db") as index:
-            yardstick = milliseconds(lambda paths: list(in_workers(bare, paths)), some)
-            times.append((yardstick, milliseconds(index.add, some)))
-    yardstick, ours = 1000 * len(photos) / np.sum(times[1:], axis=0)
-    yield "add, images a second", ours
-    yield "bare decoding and SIFT, images a second", yardstick
+def adding_from_cold(photos: list[str], checkouts: Checkouts) -> Iterator[Row]:
+    for name, checkout in checkouts.items():
+        seconds = timed(checkout, "add", images=photos, warm=False)
+        yield f"{name}, add with start-up, images a second", len(photos) / seconds
+
+
+def decode_whole(path: str) -> None:
+    with Image.open(path) as image:
+        image.load()
+
+
+def decode_least(path: str) -> None:
+    """Grey, at the smallest size that libjpeg offers and extraction can use."""
+    with Image.open(path) as image:
+        scale = math.sqrt(Extraction().area / (image.width * image.height))
+        image.draft("L", (int(image.width * scale), int(image.height * scale)))
+        image.load()
+
+
+def camera(originals: list[str], scratch: Path, checkouts: Checkouts) -> Iterator[Row]:
+    """Copies of a few large JPEGs, beside decoding them on as many workers."""
+    photos = [str(scratch / f"{number}.jpg") for number in range(CAMERA_FILES)]
+    for number, photo in enumerate(photos):
+        shutil.copy(originals[number % len(originals)], photo)
+    yield from adding(photos, checkouts)
+    for name, decode in {"in full": decode_whole, "small and grey": decode_least}.items():
+        list(in_workers(decode, photos[:8]))
+        took = milliseconds(list, in_workers(decode, photos))
+        yield f"decoding alone, {name}, images a second", 1000 * len(photos) / took
+
+
+def searching(dataset: datasets.Dataset, work: Path, checkouts: Checkouts) -> Iterator[Row]:
+    """The Landmarks queries are 640-pixel JPEGs, and are not in the index."""
+    queries = [query.image for query in dataset.tasks[-1].queries][:TIMED_QUERIES]
+    for name, checkout in checkouts.items():
+        path = str(work / f"searching-{name}.db")
+        seconds = timed(checkout, "search", path=path, images=dataset.database, queries=queries)
+        yield f"{name}, search from a file at {len(dataset.database):,} images, ms", 1000 * seconds
 
 
 def colmap_adding(photos: list[str], scratch: Path, words: Path) -> Iterator[Row]:
@@ -76,7 +115,7 @@ def quantizing(shelf: Shelf, photos: list[str]) -> Iterator[Row]:
     centroids = vocabulary.centroids
     halves = np.square(centroids).sum(axis=1) / 2
     right = [
-        vocabulary.quantize(rows) == (sift.embed(rows) @ centroids.T - halves).argmax(axis=1)
+        vocabulary.quantize(rows) == (root_sift.embed(rows) @ centroids.T - halves).argmax(axis=1)
         for rows in batches[:5]
     ]
     yield "nearest word found, %", 100 * np.mean(right)
@@ -96,30 +135,44 @@ def training(shelf: Shelf, images: list[str]) -> Iterator[Row]:
     yield f"training {samples // 40:,} words from {samples:,} descriptors, s", took / 1000
 
 
+def longer_side(path: str) -> int:
+    with Image.open(path) as image:
+        return max(image.size)
+
+
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--photos", type=int, default=450, help="how many to add")
-    steps = ["adding", "quantizing", "training", "colmap"]
-    parser.add_argument("--steps", nargs="+", choices=steps, default=steps)
+    parser.add_argument("--steps", nargs="+", choices=STEPS, default=STEPS)
+    parser.add_argument("--baseline", type=Path, help="a checkout of another release")
     given = parser.parse_args()
 
+    checkouts = {"visword": HERE} | ({"baseline": given.baseline} if given.baseline else {})
     dataset, shelf = datasets.mixed(given.data), Shelf(given.work, Extraction())
-    images = np.random.default_rng(0).permutation(shelf.stock(dataset.images)).tolist()
+    images = np.random.default_rng(0).permutation(dataset.images).tolist()
     photos = images[: given.photos]
+    larger = [image for image in images if longer_side(image) >= 640][: given.photos]
     rows: list[Row] = []
-    larger = [image for image in images if max(shelf.get(image).size) >= 640][: given.photos]
     for name, some in {"all sizes": photos, "640 pixels or more": larger}.items():
-        with tempfile.TemporaryDirectory(dir=given.work) as folder:
-            rates = [*adding(some, Path(folder))] if "adding" in given.steps else []
-            if "colmap" in given.steps:
-                unrelated = peers.unrelated_photos(dataset)
-                words = peers.colmap_vocabulary(Vocabulary.default(), shelf, unrelated)
+        rates = []
+        if "adding" in given.steps:
+            rates += [*adding(some, checkouts), *adding_from_cold(some, checkouts)]
+        if "colmap" in given.steps:
+            unrelated = shelf.stock(peers.unrelated_photos(dataset))
+            words = peers.colmap_vocabulary(Vocabulary.default(), shelf, unrelated)
+            with tempfile.TemporaryDirectory(dir=given.work) as folder:
                 rates += colmap_adding(some[::ROUNDS], Path(folder), words)
         rows += [(f"{name}: {measure}", rate) for measure, rate in rates]
+    if "camera" in given.steps:
+        with tempfile.TemporaryDirectory(dir=given.work) as folder:
+            rates = [*camera(datasets.images_in(given.data / "camera"), Path(folder), checkouts)]
+        rows += [(f"10 megapixels: {measure}", rate) for measure, rate in rates]
+    if "searching" in given.steps:
+        rows += searching(dataset, given.work, checkouts)
     if "quantizing" in given.steps:
         rows += quantizing(shelf, photos)
     if "training" in given.steps:
-        rows += training(shelf, images)
+        rows += training(shelf, shelf.stock(images))
     print(table([{"measure": name, "value": float(value)} for name, value in rows]))
 
 

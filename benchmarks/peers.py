@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.datasets import Dataset
 from benchmarks.shelf import Shelf
 from visword import Features, Vocabulary
-from visword.features.sift import embed
+from visword.features.root_sift import embed
 
 Rankings = Iterator[tuple[str, dict[str, list[str]]]]  # a method's name, and keys by query
 
