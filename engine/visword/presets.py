@@ -44,9 +44,10 @@ class Settings:
 PRESETS = {
     settings.preset: settings
     for settings in (
-        Settings("fast", Extraction(area=420 * 315, limit=600), 3, 50, False),
-        Settings("default", Extraction(), 5, 100, False),
-        Settings("accurate", Extraction(area=880 * 660, limit=3000), 8, 200, True),
+        Settings("fast", Extraction(area=420 * 315, limit=600, strips=True), 3, 50, False),
+        Settings("default", Extraction(strips=True), 5, 100, False),
+        Settings("detailed", Extraction(growth=10, strips=True), 5, 100, False),
+        Settings("accurate", Extraction(area=880 * 660, limit=3000, strips=True), 8, 200, True),
     )
 }
 
@@ -54,5 +55,6 @@ PRESETS = {
 OTHER_EXTRACTORS = {
     "fast": (320 * 240, 600),
     "default": (480 * 360, 1200),
+    "detailed": (480 * 360, 1200),
     "accurate": (640 * 480, 3000),
 }

@@ -13,6 +13,7 @@ from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
+from visword.images.given import detached, is_file_object
 from visword.sources.files import ImageFile, Skipped, find_files, is_url, read_file
 
 type Source = Image | ImageFile | Skipped
@@ -22,6 +23,7 @@ type Images = Source | Iterable[Source]
 def each_image(images: Images, urls: bool = True) -> Iterator[Source]:
     """One image or many as a stream of single ones, with folders walked."""
     single = isinstance(images, str | os.PathLike | bytes | PIL.Image.Image | Features)
+    single = single or is_file_object(images)
     many = isinstance(images, Iterable) and not single and not _is_one_array(images)
     for image in cast(Iterable[Source], images if many else [images]):
         if not urls and is_url(image):
@@ -29,7 +31,14 @@ def each_image(images: Images, urls: bool = True) -> Iterator[Source]:
         elif isinstance(image, str | os.PathLike):
             yield from find_files(image)
         else:
-            yield image
+            yield _sendable(image)
+
+
+def _sendable(image: Source) -> Source:
+    try:
+        return detached(image)
+    except ImageError as error:
+        return Skipped(str(getattr(image, "name", "")), str(error))
 
 
 def _is_one_array(images: Images) -> bool:
@@ -49,7 +58,7 @@ def extract_many(
 def image_of(source: Source) -> Image:
     if isinstance(source, Skipped):
         raise ImageError(source.reason)
-    return read_file(source.address) if isinstance(source, ImageFile) else source
+    return read_file(source.address) if isinstance(source, ImageFile) else detached(source)
 
 
 def is_light(source: Source) -> bool:

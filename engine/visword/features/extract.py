@@ -33,13 +33,13 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
 
 def decode_for(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
     enlarge = MOST_OWN_SIFT_ENLARGEMENT if settings.is_own_sift else MOST_ENLARGEMENT
-    return decode(image, area=settings.area, enlarge=enlarge, region=region, sample=True)
+    return decode(image, area=settings.area_for, enlarge=enlarge, region=region, sample=True)
 
 
 def detect(settings: Extraction, picture: Picture) -> Features:
     kind = extractor(settings.features, settings.version)
-    keypoints, descriptors = kind.detect(picture.pixels, settings.limit)
     x, y, w, h = picture.region
+    keypoints, descriptors = kind.detect(picture.pixels, settings.limit_for(w, h))
     across, down = w / picture.pixels.shape[1], h / picture.pixels.shape[0]
     scale = (across, down, (across * down) ** 0.5, 1)
     return Features(

@@ -7,6 +7,8 @@ from visword.features.registry import newest_version
 
 NEWEST = 0
 OWN_SIFT = ("sift", 2)
+STRIP_ASPECT = 2.5  # a longer picture keeps as many pixels across as one of this shape has
+MOST_STRIP_GROWTH = 16
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,8 @@ class Extraction:
     area: int | None = 640 * 480
     limit: int | None = 1200
     version: int = NEWEST
+    growth: float = 1  # a picture that has the pixels gets up to this many times area and limit
+    strips: bool = False  # whether a long strip or a panorama gets more too
 
     def __post_init__(self) -> None:
         if self.version == NEWEST:
@@ -36,6 +40,20 @@ class Extraction:
     def from_stored(cls, stored: dict[str, Any]) -> Extraction:
         """The inverse of `asdict`. Files of format 1 name no version, and mean the first."""
         return cls(**stored | {"version": stored.get("version", 1)})
+
+    def growth_for(self, width: float, height: float) -> float:
+        """How many times `area` and `limit` a picture or a region of this size gets."""
+        if self.area is None:
+            return 1
+        aspect = max(width / height, height / width)
+        as_strip = min(aspect / STRIP_ASPECT, MOST_STRIP_GROWTH) if self.strips else 1
+        return max(1, min(max(self.growth, as_strip), width * height / self.area))
+
+    def area_for(self, width: float, height: float) -> int | None:
+        return self.area and round(self.area * self.growth_for(width, height))
+
+    def limit_for(self, width: float, height: float) -> int | None:
+        return self.limit and round(self.limit * self.growth_for(width, height))
 
     @property
     def is_own_sift(self) -> bool:
