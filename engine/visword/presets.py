@@ -46,7 +46,7 @@ PRESETS = {
     for settings in (
         Settings("fast", Extraction(area=420 * 315, limit=600, strips=True), 3, 50, False),
         Settings("default", Extraction(strips=True), 5, 100, False),
-        Settings("detailed", Extraction(growth=10, strips=True), 5, 100, False),
+        Settings("detailed", Extraction(growth=12, strips=True), 5, 100, False),
         Settings("accurate", Extraction(area=880 * 660, limit=3000, strips=True), 8, 200, True),
     )
 }

@@ -30,7 +30,7 @@ Scheduler = Annotated[
 Partial = Annotated[
     bool, Option("--partial", help="Search on without lost shards, and name them in the results.")
 ]
-Preset = Annotated[str | None, Option(metavar="NAME", help="fast, default or accurate.")]
+Preset = Annotated[str | None, Option(metavar="NAME", help="fast, default, accurate or detailed.")]
 VocabularyPath = Annotated[
     str | None, Option("--vocabulary", metavar="FILE", help="A vocabulary that train wrote.")
 ]
@@ -47,6 +47,10 @@ Region = Annotated[
 Mirror = Annotated[bool, Option("--mirror", help="Also find flipped images.")]
 Expand = Annotated[
     bool | None, Option(help="Search again with what matched.  [default: as the preset says]")
+]
+Detail = Annotated[
+    bool | None,
+    Option(help="Look again at more pixels.  [default: if much of a large query is unmatched]"),
 ]
 Where = Annotated[
     list[str] | None,

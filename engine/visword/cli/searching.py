@@ -40,6 +40,7 @@ def search(
     region: shared.Region = None,
     mirror: shared.Mirror = False,
     expand: shared.Expand = None,
+    detail: shared.Detail = None,
     where: shared.Where = None,
     prefix: shared.Prefix = None,
     group_by: shared.GroupBy = None,
@@ -67,6 +68,7 @@ def search(
         "region": shared.parse_region(region),
         "mirror": mirror,
         "expand": expand,
+        "detail": detail,
         "where": parse_where(where),
         "group_by": group_by,
     }

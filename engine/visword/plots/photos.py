@@ -10,7 +10,8 @@ from PIL import Image
 
 from visword.errors import ImageError, UnknownKeyError
 from visword.images.decode import ImageInput, Region, decode
-from visword.sources.files import read_file
+from visword.images.indexed import picture_in
+from visword.sources.files import is_url, read_file
 
 if TYPE_CHECKING:
     from visword.index import Index
@@ -50,7 +51,8 @@ def stored_photo(stored: Hit | Entry, index: Index | None, area: int = LARGE_ARE
     region = (0, 0, *stored.size)
     if stored.source:
         with suppress(ImageError):
-            photo = Photo.of(read_file(stored.source), area)
+            file = read_file(stored.source) if is_url(stored.source) else stored.source
+            photo = Photo.of(picture_in(file, stored), area)
             if photo.region == region:  # or the file is no longer the one that was indexed
                 return photo
     with suppress(ImageError, UnknownKeyError):

@@ -1,6 +1,8 @@
 """Why two images do or do not match: the evidence behind one hit."""
 
+import functools
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +11,12 @@ from visword.errors import ImageError
 from visword.features.extract import Image, extract_with
 from visword.features.views import extract_views
 from visword.images.decode import Region
+from visword.images.given import detached
 from visword.matching.probe import Probe
 from visword.matching.verification import inlier_points, verify
 from visword.presets import Settings
+from visword.search.detail import closer_probes, first_look
+from visword.search.options import SearchOptions
 from visword.search.parts import Candidate
 from visword.search.procedure import Ranked
 from visword.search.results import Hit
@@ -56,6 +61,21 @@ def explain(
     return Explanation(best.hit(), best.probe.as_shown(own), other, tuple(shared))
 
 
+def explain_closely(
+    probes: list[Probe],
+    closer: Callable[[], list[Probe]],
+    entry: Entry,
+    image: Encoded,
+    statistics: Statistics,
+) -> Explanation:
+    """As in a search, a closer look may find a match that the first did not."""
+    found = explain(probes, entry, image, statistics)
+    if not found.hit.match and (more := closer()):
+        again = explain(more, entry, image, statistics)
+        return again if again.hit.match else found
+    return found
+
+
 def explain_pair(
     query: Image,
     other: Image,
@@ -68,7 +88,8 @@ def explain_pair(
     """`compare`, with the features and words behind its verdict."""
     vocabulary = as_vocabulary(vocabulary)
     settings = Settings.of(preset, vocabulary)
-    views = extract_views(settings.extraction, region, mirror, query)
+    query = detached(query)
+    views = extract_views(first_look(settings), region, mirror, query)
     try:
         features = extract_with(settings.extraction, other)
     except ImageError as error:
@@ -77,7 +98,9 @@ def explain_pair(
     every_word_alike = Statistics(1, np.ones(len(vocabulary), np.int32))
     probes = Probe.of_views(vocabulary, views, settings.assignments)
     entry = Entry(source or "", features.size, source)
-    return explain(probes, entry, encode(vocabulary, features), every_word_alike)
+    options = SearchOptions(region=region, mirror=mirror)
+    closer = functools.partial(closer_probes, vocabulary, settings, query, options, probes[0], [])
+    return explain_closely(probes, closer, entry, encode(vocabulary, features), every_word_alike)
 
 
 def compare(

@@ -1,5 +1,6 @@
 """What a search can be asked."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypedDict
@@ -22,6 +23,7 @@ class SearchArguments(TypedDict, total=False):
     where: Mapping[str, Any] | None
     prefix: str | None
     group_by: str | None
+    detail: bool | None
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class SearchOptions:
     where: Mapping[str, Any] | None = None  # conditions on metadata
     prefix: str | None = None  # of the key
     group_by: str | None = None  # a metadata field; only the best hit for each value is returned
+    detail: bool | None = None  # look again at more pixels; None if much of the query is left
     filter: Filter = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -42,6 +45,14 @@ class SearchOptions:
         check_choice("scoring", self.scoring, SCORINGS)
         if self.expand and not self.verify:
             raise OptionError("expand needs verify: only verified matches may join the query")
+        if self.detail and not self.verify:
+            raise OptionError("detail needs verify: a closer look adds only verified matches")
         if not isinstance(self.group_by, str | None):
             raise OptionError(f"group_by must name a metadata field, not {self.group_by!r}")
         object.__setattr__(self, "filter", Filter.parse(self.where, self.prefix))
+
+    def group_of(self, key: str, metadata: Mapping[str, Any]) -> tuple[bool, str]:
+        """What hits of one group share. One with no value to group by is a group of its own."""
+        value = None if self.group_by is None else metadata.get(self.group_by)
+        alone = value is None or value == ""
+        return alone, key if alone else json.dumps(value, sort_keys=True)

@@ -1,7 +1,6 @@
 """The one search procedure: shortlist, verify, expand, rank."""
 
 import functools
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -40,12 +39,13 @@ class Ranked:
     def hit(self) -> Hit:
         entry, verdict = self.candidate.entry, self.verdict
         found = (entry.key, self.score, entry.source, entry.size, entry.metadata)
+        hit = functools.partial(Hit, page=entry.page, time=entry.time)
         if verdict is None:
-            return Hit(*found, mirrored=self.probe.mirrored or None)
+            return hit(*found, mirrored=self.probe.mirrored or None)
         places = (
             () if verdict.mapping is None else outlines(self.probe, verdict.mapping, entry.size)
         )
-        return Hit(
+        return hit(
             *found, verdict.match, verdict.copy, verdict.inliers, self.probe.mirrored, *places
         )
 
@@ -69,7 +69,7 @@ def search(
                 found = ranking.run(wider)
         ranked += found
         walked += ranking.walked
-    best = _distinct(_sorted(ranked), options.group_by)[: options.k]
+    best = _distinct(_sorted(ranked), options)[: options.k]
     return Results(tuple(item.hit() for item in best), walked)
 
 
@@ -112,11 +112,11 @@ class _Ranking:
 
     def _is_enough(self, ranked: list[Ranked]) -> bool:
         """There are k hits, and either they all match or the shortlist's last quarter has none."""
-        k, group_by = self._options.k, self._options.group_by
-        if len(_distinct(ranked, group_by)) < k:
+        k, options = self._options.k, self._options
+        if len(_distinct(ranked, options)) < k:
             return False
         tail = ranked[len(ranked) * 3 // 4 :]
-        return not _matches(tail) or len(_distinct(_matches(ranked), group_by)) >= k
+        return not _matches(tail) or len(_distinct(_matches(ranked), options)) >= k
 
 
 def _matches(ranked: list[Ranked]) -> list[Ranked]:
@@ -127,12 +127,10 @@ def _sorted(ranked: Iterable[Ranked]) -> list[Ranked]:
     return sorted(ranked, key=lambda item: (-item.score, item.candidate.entry.key))
 
 
-def _distinct(ranked: list[Ranked], group_by: str | None) -> list[Ranked]:
-    """The first of each group. An image without a value in the field is a group of its own."""
+def _distinct(ranked: list[Ranked], options: SearchOptions) -> list[Ranked]:
+    """The first of each group."""
     firsts: dict[tuple[bool, str], Ranked] = {}
     for item in ranked:
         entry = item.candidate.entry
-        value = None if group_by is None else entry.metadata.get(group_by)
-        alone = value is None or value == ""
-        firsts.setdefault((alone, entry.key if alone else json.dumps(value, sort_keys=True)), item)
+        firsts.setdefault(options.group_of(entry.key, entry.metadata), item)
     return list(firsts.values())

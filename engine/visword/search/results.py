@@ -11,7 +11,7 @@ from visword.matching.outline import Outline
 
 @dataclass(frozen=True)
 class Hit:
-    """A found image. From `match` on, fields are None if the search did not verify."""
+    """A found image. The fields of the verdict are None if the search did not verify."""
 
     key: str
     score: float  # higher is better; after verification, 1 or more exactly if it is a match
@@ -24,6 +24,8 @@ class Hit:
     mirrored: bool | None = None
     outline: Outline | None = None  # of a match: the query's corners in the found image
     query_outline: Outline | None = None  # of a match: the found image's corners in the query
+    page: int | None = None  # from 1, in a file of several pages or frames
+    time: float | None = None  # seconds into a video
 
     def to_dict(self) -> dict[str, Any]:
         return dict(vars(self))

@@ -12,16 +12,18 @@ from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.views import Views, extract_views
 from visword.features.workers import in_workers
+from visword.images.given import detached
+from visword.images.indexed import indexed_picture, picture_in
 from visword.matching.probe import Probe
 from visword.presets import Settings
 from visword.progress import progress_bar
-from visword.search.explanation import Explanation, explain
+from visword.search.detail import closer_probes, first_look, merged
+from visword.search.explanation import Explanation, explain_closely
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.procedure import search
-from visword.search.results import Results
-from visword.sources.digests import digest_of
-from visword.sources.files import ImageFile, Skipped, canonical, is_url, read_file
+from visword.search.results import Hit, Results
+from visword.sources.files import ImageFile, Skipped, canonical, is_url
 from visword.threads import streamed
 from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.lookups import EncodedFeatures
@@ -36,17 +38,18 @@ class Searcher:
 
     def probes(self, image: Image, options: SearchOptions) -> list[Probe]:
         """The image as words: upright, and then mirrored if that is asked."""
-        views = extract_views(self.settings.extraction, options.region, options.mirror, image)
+        views = extract_views(first_look(self.settings), options.region, options.mirror, image)
         return self.probes_of(views)
 
     def search(self, image: Image, options: SearchOptions) -> Results:
-        return _labelled(self.run(self.probes(image, options), options), image)
+        image = detached(image)
+        return _labelled(self._look(image, self.probes(image, options), options), image)
 
     def search_many(
         self, images: Images, options: SearchOptions, progress: bool | None
     ) -> Iterator[Results]:
         """Results in the order of the images. One that fails has an `error` and no hits."""
-        extraction = self.settings.extraction
+        extraction = first_look(self.settings)
         work = functools.partial(extract_views, extraction, options.region, options.mirror)
 
         def finish(done: tuple[Source, Views | ViswordError]) -> Results:
@@ -54,7 +57,7 @@ class Searcher:
             try:
                 if isinstance(views, ViswordError):
                     return _labelled(Results(error=views), source)
-                return _labelled(self.run(self.probes_of(views), options), source)
+                return _labelled(self._look(source, self.probes_of(views), options), source)
             except ImageError as error:
                 return _labelled(Results(error=error), source)
 
@@ -68,29 +71,51 @@ class Searcher:
                 yield results
 
     def search_key(self, key: str, options: SearchOptions) -> Results:
-        """Search with a stored image, which is itself left out."""
+        """Search with a stored image, which is itself left out. Only `detail=True` looks closer."""
         with self.open_part() as part:
             stored = _found(part, key)
-            if options.region is None and not options.mirror:
+            if options.region is None and not options.mirror and not options.detail:
                 probe = Probe.of_encoded(_encoded(part, stored), stored.entry.size)
                 results = self._search(part, [probe] if len(probe.keypoints) else [], options, key)
-                return replace(results, query=key, image=stored.entry.source)
+                return replace(results, query=key, image=_shown(stored))
         source = stored.entry.source
         if source is None or is_url(source):
             raise OptionError(
-                f"region and mirror need pixels, and {key!r} has no local file; "
+                f"region, mirror and detail need pixels, and {key!r} has no local file; "
                 "search with the image itself"
             )
-        if digest_of(content := read_file(source)) != stored.entry.digest:
-            raise ImageError(f"{source} has changed since it was added; add it again")
-        results = self.run(self.probes(content, options), options, key)
-        return replace(results, query=key, image=source)
+        image, options = (
+            indexed_picture(stored.entry),
+            replace(options, detail=bool(options.detail)),
+        )
+        results = self._look(image, self.probes(image, options), options, key)
+        return replace(results, query=key, image=_shown(stored))
 
     def explain(self, image: Image, key: str, options: SearchOptions) -> Explanation:
+        image = detached(image)
         probes = self.probes(image, options)
         with self.open_part() as part:
             stored = _found(part, key)
-            return explain(probes, stored.entry, _encoded(part, stored), part.statistics())
+            other = stored.entry, _encoded(part, stored), part.statistics()
+        return explain_closely(probes, lambda: self._closer(image, options, probes[0], []), *other)
+
+    def _look(
+        self,
+        image: Source,
+        probes: list[Probe],
+        options: SearchOptions,
+        leave_out: str | None = None,
+    ) -> Results:
+        """Search with the image's probes, and then more closely if that is called for."""
+        results = self.run(probes, options, leave_out)
+        if closer := self._closer(image, options, probes[0], results.matches):
+            return merged(results, self.run(closer, options, leave_out), options)
+        return results
+
+    def _closer(
+        self, image: Source, options: SearchOptions, first: Probe, matches: list[Hit]
+    ) -> list[Probe]:
+        return closer_probes(self.vocabulary, self.settings, image, options, first, matches)
 
     def run(
         self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None
@@ -107,6 +132,10 @@ class Searcher:
 
     def probes_of(self, views: Views) -> list[Probe]:
         return Probe.of_views(self.vocabulary, views, self.settings.assignments)
+
+
+def _shown(stored: Candidate) -> object:
+    return stored.entry.source and picture_in(stored.entry.source, stored.entry)
 
 
 def _encoded(part: Part, stored: Candidate) -> Encoded:

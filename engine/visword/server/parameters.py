@@ -90,6 +90,8 @@ class Search(Filtered, Viewed):
     """Search again with what matched. By default the index's preset decides."""
     group_by: Text | None = None
     """A metadata field; only the best hit for each of its values is returned."""
+    detail: bool | None = None
+    """Look again at more pixels, for small things. By default, if much of the query is left."""
 
     def options(self) -> Any:
         return {name: getattr(self, name) for name in SearchArguments.__annotations__}

@@ -3,10 +3,11 @@
 import os
 
 from visword.errors import ImageError, ViswordError
+from visword.images.given import File, PictureIn
+from visword.images.indexed import ChangedFileError, indexed_picture
 from visword.images.thumbnail import thumbnail
 from visword.index import Index
-from visword.indexing.reading import digest_of
-from visword.sources.files import Skipped, describe, read_file
+from visword.sources.files import Skipped, describe
 from visword_storage.catalogue.entries import Entry
 
 
@@ -14,8 +15,8 @@ class NoPixelsError(ViswordError):
     """An image is in the index, but the server may not or cannot read its file."""
 
 
-def original(entry: Entry) -> bytes:
-    """The content of an image's source, provided that it is local and still what was indexed."""
+def original(entry: Entry) -> File | PictureIn:
+    """An image's picture, provided that its file is local and still what was indexed."""
     if entry.source is None:
         raise NoPixelsError("the image was put without a file, so only its features are kept")
     if not _is_local(entry.source):
@@ -25,9 +26,9 @@ def original(entry: Entry) -> bytes:
         raise NoPixelsError(f"the image's file cannot be read: {file.reason}")
     try:
         if file.bytes == entry.file_bytes:
-            content = read_file(entry.source)
-            if digest_of(content) == entry.digest:
-                return content
+            return indexed_picture(entry)
+    except ChangedFileError:
+        pass
     except ImageError as error:
         raise NoPixelsError(f"the image's file cannot be read: {error}") from error
     raise NoPixelsError("the image's file has changed since it was indexed")

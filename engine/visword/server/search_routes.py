@@ -1,6 +1,6 @@
 """Searching and comparing.
 
-`Index` reads a `str` image as a path, so an image here is always bytes.
+`Index` reads a `str` image as a path, so an upload here is always bytes.
 """
 
 import base64
@@ -9,7 +9,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Query, Request, UploadFile
 
-from visword.images.decode import decode
+from visword.images.decode import ImageInput, decode
 from visword.images.thumbnail import thumbnail
 from visword.index import Index
 from visword.search.explanation import explain_pair
@@ -36,10 +36,10 @@ def search_routes(index: Index, lanes: Lanes) -> APIRouter:
 
     @routes.get("/search", response_model=answers.Found)
     async def search_key(request: Request, asked: Annotated[SearchByKey, Query()]) -> Json:
-        """The other images that best match a stored one. `region` and `mirror` need its file."""
+        """The images most like a stored one. `region`, `mirror` and `detail` need its file."""
 
         def work() -> Json:
-            if asked.region or asked.mirror:
+            if asked.region or asked.mirror or asked.detail:
                 original(index.get(asked.key))  # refuses a file that is not the one indexed
             return Json(index.search_key(asked.key, asked.k, **asked.options()).to_dict())
 
@@ -49,7 +49,7 @@ def search_routes(index: Index, lanes: Lanes) -> APIRouter:
     async def compare(request: Request, asked: Annotated[Comparison, File()]) -> Json:
         """The verdict on one pair, with the features that match."""
 
-        def content(upload: UploadFile | None, key: str | None) -> bytes:
+        def content(upload: UploadFile | None, key: str | None) -> ImageInput:
             return upload.file.read() if upload else original(index.get(key or ""))
 
         def work() -> Json:
