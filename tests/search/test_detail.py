@@ -16,7 +16,7 @@ from visword.search import detail
 
 NAMES = ("astronaut", "chelsea", "coffee", "motorcycle_left")
 CORNERS = [(150 + 640 * place, 200 + 330 * place) for place in range(len(NAMES))]
-SIZE = (200, 150)
+SIZE = (420, 315)
 
 
 def cluttered(size):

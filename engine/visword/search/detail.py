@@ -19,7 +19,8 @@ from visword.vocabulary.vocabulary import Vocabulary
 
 GROWTH = 6  # times the pixels and features of the first look
 LEAST_GAIN = 2.5  # times the pixels of the first look that a query must have, to count as large
-MOST_UNEXPLAINED = 0.5  # of the query's features, outside the outlines of its matches
+# Shares of the query's features that explain it. Several matches are a sign of more to find.
+FILLED_BY_ONE, FILLED_BY_SEVERAL = 0.6, 0.95
 
 
 def first_look(settings: Settings) -> Extraction:
@@ -81,11 +82,11 @@ def _evidence(hit: Hit) -> tuple[bool, bool, int]:
 
 def _is_explained(upright: Probe, matches: Sequence[Hit]) -> bool:
     points = upright.keypoints[:, :2]
-    explained = np.zeros(len(points), bool)
-    for hit in matches:
-        if hit.query_outline:
-            explained |= _inside(points, hit.query_outline)
-    return bool(explained.mean() >= 1 - MOST_UNEXPLAINED)
+    covered = np.array([_inside(points, hit.query_outline) for hit in matches if hit.query_outline])
+    if not len(covered):
+        return False
+    by_one, by_all = covered.mean(axis=1).max(), covered.any(axis=0).mean()
+    return bool(by_one >= FILLED_BY_ONE or by_all >= FILLED_BY_SEVERAL)
 
 
 def _inside(points: np.ndarray, outline: Outline) -> np.ndarray:

@@ -16,6 +16,6 @@ def digest_of_file(path: str) -> str:
     """The same for a local file of any size."""
     with open_regular(path) as stream:
         try:
-            return hashlib.file_digest(stream, xxh3_128).hexdigest()  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, xxh3_128).hexdigest()  # type: ignore[call-overload]
         except OSError as error:
             raise ImageError(cause(error)) from error
