@@ -89,6 +89,8 @@ def test_a_trained_vocabulary_and_a_preset_are_used_and_never_ignored(cli, album
     facts = cli("info", "next.db", "--json").json
     assert (facts["words"], facts["preset"]) == (64, "default")
     assert cli("rebuild", "own.db", db).status == 1
+    assert cli("rebuild", "own.db", "usual.db", "--default-vocabulary").status == 0
+    assert cli("info", "usual.db", "--json").json["words"] == 100_000
 
 
 def test_train_refuses_an_existing_file_before_it_reads_images(cli, album):

@@ -100,6 +100,9 @@ def rebuild(
     target: Annotated[str, Argument(metavar="NEW", help="The index file to make.")],
     preset: shared.Preset = None,
     vocabulary: shared.VocabularyPath = None,
+    default_vocabulary: Annotated[
+        bool, Option("--default-vocabulary", help="Take the one that ships, and its extractor.")
+    ] = False,
     scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
 ) -> None:
@@ -113,6 +116,11 @@ def rebuild(
       visword rebuild photos.db accurate.db --preset accurate
       visword rebuild photos.db own.db --vocabulary own.vocab
     """
+    from visword.vocabulary.vocabulary import Vocabulary
+
+    if default_vocabulary and vocabulary is not None:
+        raise BadParameter("give --vocabulary or --default-vocabulary, not both")
+    chosen = Vocabulary.default() if default_vocabulary else vocabulary
     with open_index(path, readonly=True, scheduler=scheduler) as index:
-        report = index.rebuild(target, vocabulary=vocabulary, preset=preset)
+        report = index.rebuild(target, vocabulary=chosen, preset=preset)
     end_with_report(report, as_json)
