@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from visword.features import sketch_palette
+from visword.features.colours import colour_copy
 from visword.images.decode import Picture
 
 COLUMN = "sketch"  # its name in the catalogue
@@ -30,7 +31,7 @@ class Sketch:
     @classmethod
     def of(cls, picture: Picture) -> Sketch:
         """The colours come from the picture's pixels, or if those are grey, from its sample."""
-        colours = _small_copy(picture)
+        colours = colour_copy(picture, size_for(*picture.region[2:]))
         palette = sketch_palette.pack(colours)
         for step in _QUANTIZER_STEPS:
             data = palette + _as_jpeg(colours, step)
@@ -78,30 +79,6 @@ def size_for(width: float, height: float) -> tuple[int, int]:
     longest = AREA // LEAST_SIDE
     across = min(max(math.sqrt(AREA * width / height), LEAST_SIDE), longest)
     return round(across), round(AREA / across)
-
-
-def _small_copy(picture: Picture) -> np.ndarray:
-    import cv2
-
-    size = size_for(*picture.region[2:])
-    small = _resized(picture.pixels, size)
-    if small.ndim == 3:
-        return small
-    if picture.sample is None:
-        return cv2.cvtColor(small, cv2.COLOR_GRAY2RGB)
-    luma_and_chroma = cv2.cvtColor(_resized(picture.sample, size), cv2.COLOR_RGB2YCrCb)
-    luma_and_chroma[..., 0] = small
-    return cv2.cvtColor(luma_and_chroma, cv2.COLOR_YCrCb2RGB)
-
-
-def _resized(pixels: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    """OpenCV's area filter is quick only for whole factors, so it gets one."""
-    import cv2
-
-    height, width = pixels.shape[:2]
-    factor = max(1, round(width / size[0]), round(height / size[1]))
-    larger = cv2.resize(pixels, (size[0] * factor, size[1] * factor))
-    return cv2.resize(larger, size, interpolation=cv2.INTER_AREA)
 
 
 def _as_jpeg(pixels: np.ndarray, step: int) -> bytes:
