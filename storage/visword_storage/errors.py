@@ -24,6 +24,10 @@ class IndexFileError(ViswordError):
     """The file is missing, in the way, not an index, too new, read-only or on a full disk."""
 
 
+class IndexChangedError(IndexFileError):
+    """The path no longer leads to the file that was opened, or the file changed during a read."""
+
+
 class IndexBusyError(ViswordError):
     """Another writer held the index for longer than the timeout."""
 

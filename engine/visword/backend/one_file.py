@@ -53,7 +53,7 @@ class FileBackend(Backend):
         self.store.database.require_writable()
 
     def backup(self, target: Path) -> None:
-        backup(self.store, target)
+        backup(self.store.database, target)
 
     def close(self) -> None:
         self.store.close()

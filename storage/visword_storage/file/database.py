@@ -1,175 +1,184 @@
-"""Connections and transactions on one index file."""
+"""Transactions on one index file."""
 
-import os
 import sqlite3
+import time
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import sqlalchemy
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 
-from visword_storage.errors import IndexFileError
-from visword_storage.file import files
+from visword_storage.errors import IndexChangedError, IndexFileError, ViswordError
+from visword_storage.file import files, history, log
 from visword_storage.file.forks import gate
 from visword_storage.file.locks import turn_to_write
+from visword_storage.file.pool import Link, Pool
 
-LOG_BYTES = 64 << 20  # past this, a writer waits for readers so that it can restart the log
-LONGEST_READER_MS = 1000
-LEAST_BUSY_SECONDS = 5  # SQLite's own locks are brief, for recovery and closing, and worth waiting
-MOST_BLOBS = 50_000  # sqlite3 remembers each blob that a connection has opened, until it closes
-PRAGMAS = (
-    "synchronous=FULL",
-    "fullfsync=ON",
-    "secure_delete=OFF",  # where it is on by default, it writes every freed page
-    "wal_autocheckpoint=64",
-    f"journal_size_limit={LOG_BYTES}",
-    "cache_size=-4096",
-    "trusted_schema=OFF",
-    "cell_size_check=ON",
-)
+LOG_BYTES = 64 << 20  # past this, a writer waits longest for readers so that it can empty the log
+LONGEST_WAIT_SECONDS = 1.0
+WAITING_SHARE = 0.5  # of a commit's time; otherwise a reader would have to fold a large commit
 
 
 class Database:
-    """A pool of connections, safe in threads and across forks."""
+    """Safe in threads and across forks. It serves one file, and raises once that has gone.
+
+    The log is folded into the file after each commit, or else by the reader that was in the way. So
+    the file of an idle index is whole.
+    """
 
     def __init__(self, path: Path, readonly: bool, timeout: float) -> None:
         self.path, self.readonly, self.timeout = path, readonly, timeout
-        self._shares_log = files.is_writable(path) and not files.network_file_system(path)
-        self._idle: list[Connection] = []
-        self._closed = False
+        self._pool = Pool(path, timeout)
+        self._closed = self._replaces_another = False
         self._log_limit = LOG_BYTES
-        self._engine = sqlalchemy.create_engine(
-            "sqlite://", creator=self._connect, poolclass=sqlalchemy.NullPool
-        )
-        gate.pools.add(self)
+        weakref.finalize(self, self._pool.close_idle)
 
     @contextmanager
     def reading(self, nested: bool = False) -> Iterator[Connection]:
         """A connection that sees one commit. `nested` if the caller holds another already."""
-        with self._borrowed(nested) as connection:
-            driver(connection).execute("BEGIN")
-            yield connection
+        with self._borrowed(nested) as link:
+            link.driver.execute("BEGIN")
+            files.require_format(link.driver, self.path)
+            yield link.connection
+            if not link.uses_log:
+                self._pool.require_current(link)
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that is durable when the block ends, and undone if it raises."""
-        with self._turn() as connection:
-            driver(connection).execute("BEGIN IMMEDIATE")
-            yield connection
-            driver(connection).execute("COMMIT")
+        with self._turn() as link:
+            self._record_new_path(link)
+            started = time.monotonic()
+            with self._transaction(link):
+                yield link.connection
             with suppress(sqlite3.Error):  # the commit stands, even if the disk is now full
-                self._bound_log(driver(connection))
+                self._fold_after_commit(link, time.monotonic() - started)
 
     def require_writable(self) -> None:
         self._require_open()
         if self.readonly:
             raise IndexFileError(f"{self.path} was opened read-only")
-        if not self._shares_log:
+        if self._replaces_another:
+            raise self._pool.replaced()
+        self._pool.require_in_place()
+        if not self._pool.shares_log:
             files.refuse_network(self.path)
             raise IndexFileError(f"{self.path} or its folder is read-only")
 
+    def require_in_place(self) -> None:
+        self._pool.require_in_place()
+
+    def is_replaced(self) -> bool:
+        """Whether another file is at the path now."""
+        return not self._closed and not self._pool.is_in_place() and self.path.exists()
+
+    def refuse_writes(self, refuse: bool) -> None:
+        """For a caller that may still take this file for the one that it replaced."""
+        self._replaces_another = refuse
+
     def empty_log(self) -> None:
         """Fold the log into the file, which only then shrinks. A long reader can prevent it."""
-        with self._turn() as connection:
-            _checkpoint(driver(connection), "TRUNCATE")
+        with self._turn() as link:
+            _fold(link, LONGEST_WAIT_SECONDS)
 
     def close_idle(self) -> None:
-        while connection := self._take_idle():
-            connection.close()
+        self._pool.close_idle()
 
     def close(self) -> None:
-        """Closing the last connection to a file folds its log into it."""
+        """Calls under way end as usual."""
         self._closed = True
-        self.close_idle()
+        if self._pool.has_idle():
+            with gate.entered(nested=True):
+                self._fold_if_free()
+                self.close_idle()
 
     @contextmanager
-    def _turn(self) -> Iterator[Connection]:
+    def _turn(self) -> Iterator[Link]:
         self.require_writable()
-        with (
-            gate.entered(nested=False),
-            turn_to_write(self.path, self.timeout),
-            self._borrowed(nested=True) as connection,
-        ):
-            yield connection
+        with self._borrowed(nested=False) as link, turn_to_write(self.path, self.timeout):
+            self._pool.require_current(link)
+            yield link
 
     @contextmanager
-    def _borrowed(self, nested: bool) -> Iterator[Connection]:
+    def _transaction(self, link: Link) -> Iterator[None]:
+        try:
+            link.driver.execute("BEGIN IMMEDIATE")
+            files.require_format(link.driver, self.path)
+            yield
+            history.record(link.driver, self.path)
+            self._pool.require_current(link)
+            link.driver.execute("COMMIT")
+        finally:
+            with suppress(sqlite3.Error):
+                link.driver.rollback()
+
+    def _record_new_path(self, link: Link) -> None:
+        """The file itself must say where its log is, before anything depends on that log."""
+        if self._pool.last_written_at not in (None, self.path):
+            with self._transaction(link):
+                pass
+            _fold(link, LONGEST_WAIT_SECONDS if log.size(self.path) < 1 << 17 else 0)
+
+    @contextmanager
+    def _borrowed(self, nested: bool) -> Iterator[Link]:
         if not nested:
             self._require_open()
         with gate.entered(nested):
             try:
-                connection = self._usable_connection()
-                try:
-                    yield connection
-                except BaseException:
-                    connection.close()  # rolls back, and ends statements that were cut short
-                    raise
-                driver(connection).rollback()
-            except DBAPIError as error:
-                raise files.explained(error.orig or error, self.path) from error
-            except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite may quote damaged bytes
-                raise files.explained(error, self.path) from error
-            self._idle.append(connection)
-            if self._closed:
-                self.close_idle()
+                with self._explaining(), self._pool.lent() as link:
+                    yield link
+            finally:
+                if not nested:
+                    self._fold_if_free()
+                if self._closed:
+                    self.close_idle()
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except DBAPIError as error:
+            raise files.explained(error.orig or error, self.path) from error
+        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite may quote damaged bytes
+            raise files.explained(error, self.path) from error
 
     def _require_open(self) -> None:
         if self._closed:
-            raise IndexFileError(f"{self.path} is closed")
+            closed = IndexFileError if self._pool.is_in_place() else IndexChangedError
+            raise closed(f"{self.path} is closed")
 
-    def _usable_connection(self) -> Connection:
-        access = self._access()
-        while connection := self._take_idle():
-            if connection.info["access"] == access and connection.info["blobs"] < MOST_BLOBS:
-                return connection
-            connection.close()
-        connection = self._engine.connect()
-        connection.info.update(access=access, blobs=0)
-        return connection
-
-    def _take_idle(self) -> Connection | None:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return None
-
-    def _access(self) -> str:
-        """Where we cannot make a log and no writer has, read the file as it is until it changes."""
-        if self._shares_log:
-            return "mode=rw"
-        if os.path.exists(f"{self.path}-wal"):
-            return "mode=ro"
-        return f"immutable=1&seen={self.path.stat().st_mtime_ns}"
-
-    def _connect(self) -> sqlite3.Connection:
-        connection = files.connect(self.path, self._access(), max(self.timeout, LEAST_BUSY_SECONDS))
-        try:
-            for pragma in PRAGMAS:
-                connection.execute(f"PRAGMA {pragma}")
-        except BaseException:
-            connection.close()
-            raise
-        return connection
-
-    def _bound_log(self, connection: sqlite3.Connection) -> None:
-        """Overlapping readers keep the log from restarting, unless a writer waits for them."""
-        size = Path(f"{self.path}-wal").stat().st_size
-        if size <= LOG_BYTES:
+    def _fold_after_commit(self, link: Link, commit_seconds: float) -> None:
+        """Overlapping readers keep the log from ever emptying, unless a writer waits for them."""
+        size = log.size(self.path)
+        is_too_long = size > self._log_limit
+        patience = LONGEST_WAIT_SECONDS if is_too_long else WAITING_SHARE * commit_seconds
+        if _fold(link, min(patience, LONGEST_WAIT_SECONDS)):
             self._log_limit = LOG_BYTES
-        elif size > self._log_limit:
-            self._log_limit = LOG_BYTES if _checkpoint(connection, "RESTART") else size + LOG_BYTES
+        elif is_too_long:
+            self._log_limit = size + LOG_BYTES
+
+    def _fold_if_free(self) -> None:
+        """Finish what readers, a failure or a crash left undone, and wait for nobody."""
+        if self._pool.shares_log and not self._pool.is_busy() and log.size(self.path):
+            with (
+                suppress(ViswordError, sqlite3.Error, OSError),
+                self._pool.lent(even_if_moved=True) as link,
+                turn_to_write(self.path, 0),
+            ):
+                if self._pool.is_current(link):
+                    _fold(link, 0)
 
 
-def _checkpoint(connection: sqlite3.Connection, mode: str) -> bool:
-    """False if a long reader, such as a backup, was in the way."""
-    (patience,) = connection.execute("PRAGMA busy_timeout").fetchone()
-    connection.execute(f"PRAGMA busy_timeout={LONGEST_READER_MS}")
+def _fold(link: Link, patience: float) -> bool:
+    """Copy the log into the file and empty it. False if a reader was in the way for that long."""
+    (usual,) = link.driver.execute("PRAGMA busy_timeout").fetchone()
+    link.driver.execute(f"PRAGMA busy_timeout={int(1000 * patience)}")
     try:
-        blocked, _, _ = connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
+        blocked, _, _ = link.driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     finally:
-        connection.execute(f"PRAGMA busy_timeout={patience}")
+        link.driver.execute(f"PRAGMA busy_timeout={usual}")
     return not blocked
 
 

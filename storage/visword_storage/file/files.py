@@ -1,17 +1,16 @@
-"""The index as a file: recognising one, putting a new one in place, and where it may live."""
+"""The index as a file: connecting to one, recognising one, and where it may live."""
 
 import os
 import re
-import secrets
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from pathlib import Path
+from contextlib import closing
+from pathlib import Path, PurePath
+from urllib.parse import quote
 
 from visword_storage.errors import IndexBusyError, IndexDamagedError, IndexFileError, ViswordError
 from visword_storage.file.schema import APPLICATION_ID, FORMAT_VERSION, OLDEST_FORMAT
 
-SIDE_FILES = ("-wal", "-shm", "-journal")
+OLDEST_SQLITE = (3, 37)  # the first with STRICT tables
 NETWORK_FILE_SYSTEMS = re.compile(
     "nfs4?|cifs|smb3|smbfs|afpfs|afs|ceph|glusterfs|lustre|gpfs|beegfs|9p|webdav|davfs"
     "|sshfs|s3fs|gcsfuse|rclone"
@@ -20,13 +19,32 @@ NETWORK_FILE_SYSTEMS = re.compile(
 
 def connect(path: Path, access: str, timeout: float = 0) -> sqlite3.Connection:
     """Through a URI, which escapes any name. `access` is its query; transactions are explicit."""
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        raise IndexFileError(
+            f"this Python has SQLite {sqlite3.sqlite_version}, and visword needs 3.37 or later; "
+            "upgrade the system's SQLite, or use a Python from python.org, uv or conda"
+        )
     return sqlite3.connect(
-        f"{path.as_uri()}?{access}",
+        f"{uri(path)}?{access}",
         timeout=timeout,
         uri=True,
         isolation_level=None,
         check_same_thread=False,
     )
+
+
+def connect_without_log(path: Path) -> sqlite3.Connection:
+    """To look at the file alone. Opening it outside SQLite would drop this process's locks."""
+    connection = connect(path, "immutable=1")
+    # Accept a header that counts more pages than the file has, as during a checkpoint.
+    connection.execute("PRAGMA writable_schema=ON")
+    return connection
+
+
+def uri(path: PurePath) -> str:
+    """Unlike `as_uri`, it leaves a Windows share's server in the path, as SQLite requires."""
+    text = path.as_posix()
+    return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), '/:')}"
 
 
 def explained(error: BaseException, path: Path) -> ViswordError:
@@ -48,58 +66,29 @@ def explained(error: BaseException, path: Path) -> ViswordError:
 
 
 def identify(path: Path) -> None:
-    """Refuse anything but an index that this version reads, without touching it.
-
-    SQLite reads the header: closing the file ourselves would drop this process's locks on it.
-    """
+    """Refuse anything but an index that this version reads, without touching it."""
     if not os.path.isfile(path):
         found = "is not a file" if os.path.exists(path) else "does not exist"
         raise IndexFileError(f"the index {path} {found}")
     try:
-        with closing(connect(path, "immutable=1")) as connection:
-            # Accept a header that counts more pages than the file has, as during a checkpoint.
-            connection.execute("PRAGMA writable_schema=ON")
+        with closing(connect_without_log(path)) as connection:
             (application,) = connection.execute("PRAGMA application_id").fetchone()
-            (version,) = connection.execute("PRAGMA user_version").fetchone()
+            if application == APPLICATION_ID:
+                return require_format(connection, path)
     except sqlite3.Error as error:
         if error.sqlite_errorcode != sqlite3.SQLITE_NOTADB:
             raise explained(error, path) from error
-        application = version = 0
-    if application != APPLICATION_ID:
-        raise IndexFileError(f"{path} is not a visword index")
+    raise IndexFileError(f"{path} is not a visword index")
+
+
+def require_format(connection: sqlite3.Connection, path: Path) -> None:
+    """Every transaction asks, since a newer program may migrate the file at any time."""
+    (version,) = connection.execute("PRAGMA user_version").fetchone()
     if not OLDEST_FORMAT <= version <= FORMAT_VERSION:
         raise IndexFileError(
-            f"{path} has format {version}, and this visword reads format {FORMAT_VERSION}; "
+            f"{path} has format {version}, and this visword reads formats up to {FORMAT_VERSION}; "
             "upgrade visword to open it"
         )
-
-
-@contextmanager
-def new_file(path: Path) -> Iterator[Path]:
-    """Yield a temporary path for a database, which becomes `path` whole or not at all."""
-    _refuse_existing(path)
-    if not path.parent.is_dir():
-        raise IndexFileError(f"the folder {path.parent} does not exist")
-    partial = path.with_name(f".visword-{secrets.token_hex(8)}")
-    try:
-        yield partial
-        _refuse_existing(path)
-        for suffix in SIDE_FILES:  # a deleted database's log would be replayed onto the new one
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
-        try:
-            os.link(partial, path)  # unlike a rename, never replaces
-        except OSError:  # it exists now, or the file system has no links
-            _refuse_existing(path)
-            partial.rename(path)
-        _sync_folder(path.parent)
-    except sqlite3.Error as error:
-        raise explained(error, path) from error
-    except OSError as error:
-        raise IndexFileError(f"cannot write {path}: {error.strerror}") from error
-    finally:
-        for suffix in ("", *SIDE_FILES):
-            if os.path.lexists(f"{partial}{suffix}"):
-                Path(f"{partial}{suffix}").unlink()
 
 
 def is_writable(path: Path) -> bool:
@@ -125,17 +114,3 @@ def refuse_network(path: Path) -> None:
             f"{path} is on a network file system ({kind}), where SQLite's log is unsafe; "
             "keep the index on a local disk, and copy it there with `visword backup`"
         )
-
-
-def _refuse_existing(path: Path) -> None:
-    if os.path.lexists(path):
-        raise IndexFileError(f"{path} exists already; open it, or choose another name")
-
-
-def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

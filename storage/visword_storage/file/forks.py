@@ -21,11 +21,19 @@ class Pooled(Protocol):
 
 class _Gate:
     def __init__(self) -> None:
-        self.pools: weakref.WeakSet[Pooled] = weakref.WeakSet()
+        self._pools: weakref.WeakSet[Pooled] = weakref.WeakSet()
         self._changed = threading.Condition()
         self._inside = 0
         self._forking = 0
         self._unsafe = False
+
+    def add(self, pool: Pooled) -> None:
+        with self._changed:
+            self._pools.add(pool)
+
+    def pools(self) -> list[Pooled]:
+        with self._changed:
+            return list(self._pools)
 
     @contextmanager
     def entered(self, nested: bool) -> Iterator[None]:
@@ -49,7 +57,7 @@ class _Gate:
         self._changed.acquire()
         self._forking += 1
         self._changed.wait_for(lambda: not self._inside, LONGEST_WAIT_SECONDS)
-        for pool in list(self.pools):
+        for pool in self.pools():
             pool.close_idle()
 
     def in_parent(self) -> None:

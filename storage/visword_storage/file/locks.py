@@ -1,4 +1,4 @@
-"""Writers take turns by the commit, across threads and processes."""
+"""Locks on an index's path, across threads and processes. A lock is a file while it is held."""
 
 import time
 from collections.abc import Iterator
@@ -20,21 +20,27 @@ def turn_to_write(index: Path, timeout: float) -> Iterator[None]:
     """
     deadline = time.monotonic() + timeout
     with ExitStack() as turn:
-        try:
-            with _held(Path(f"{index}-next"), deadline):
-                turn.enter_context(_held(Path(f"{index}-lock"), deadline))
-        except TimeoutError:
-            raise IndexBusyError(
-                f"another writer held {index} for over {timeout:g} s; "
-                "try again, or open it with a longer timeout"
-            ) from None
-        except OSError as error:
-            raise IndexFileError(f"cannot write beside {index}: {error.strerror}") from error
+        with _explained(index, f"another writer held {index} for over {timeout:g} s"):
+            with held(Path(f"{index}-next"), deadline):
+                turn.enter_context(held(Path(f"{index}-lock"), deadline))
         yield
 
 
 @contextmanager
-def _held(path: Path, deadline: float) -> Iterator[None]:
+def turn_to_connect(index: Path, timeout: float) -> Iterator[None]:
+    """Exclude others from opening and closing, which make and delete the log by its name.
+
+    Whoever needs both turns takes this one first.
+    """
+    with ExitStack() as turn:
+        with _explained(index, f"another program took over {timeout:g} s to open or close {index}"):
+            turn.enter_context(held(Path(f"{index}-open"), time.monotonic() + timeout))
+        yield
+
+
+@contextmanager
+def held(path: Path, deadline: float) -> Iterator[None]:
+    """Raises TimeoutError at a deadline on the monotonic clock."""
     from filelock import FileLock
 
     with FileLock(path).acquire(max(0, deadline - time.monotonic()), POLL_SECONDS):
@@ -43,3 +49,13 @@ def _held(path: Path, deadline: float) -> Iterator[None]:
         finally:
             with suppress(OSError):  # filelock starts again if the file that it won is gone
                 path.unlink()
+
+
+@contextmanager
+def _explained(index: Path, too_long: str) -> Iterator[None]:
+    try:
+        yield
+    except TimeoutError:
+        raise IndexBusyError(f"{too_long}; try again, or open it with a longer timeout") from None
+    except OSError as error:
+        raise IndexFileError(f"cannot write beside {index}: {error.strerror}") from error

@@ -111,7 +111,7 @@ def test_compact_gives_space_back(toy_index):
 
 
 def test_a_long_lived_index_does_not_collect_dead_blob_handles(closed_index, monkeypatch):
-    monkeypatch.setattr("visword_storage.file.database.MOST_BLOBS", 100)
+    monkeypatch.setattr("visword_storage.file.pool.MOST_BLOBS", 100)
 
     def dead_references():
         return sum(type(item) is weakref.ref and item() is None for item in gc.get_objects())

@@ -126,7 +126,7 @@ def test_a_full_disk_loses_nothing(small_disk):
         stored = []
         with pytest.raises(visword.IndexFileError, match="full"):
             for number in range(1000):
-                index.put(f"k{number}", invented.numbered(number))
+                index.put(f"k{number}", invented.features(np.random.default_rng(number), 9000))
                 stored.append(f"k{number}")
         assert stored and index.keys() == sorted(stored)
         (small_disk / "index.db.filler").write_bytes(bytes(shutil.disk_usage(small_disk).free))
