@@ -3,7 +3,6 @@
 Modules with kernels are imported where they are used, so that reading the catalogue loads no numba.
 """
 
-import os
 import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -19,7 +18,7 @@ from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
 from visword_storage.commit import apply
 from visword_storage.errors import IndexBusyError, IndexFileError
-from visword_storage.file import cells, files, schema
+from visword_storage.file import cells, drafts, files, schema
 from visword_storage.file.database import Database, driver
 from visword_storage.file.migration import migrate
 from visword_storage.lookups import Lookup
@@ -51,7 +50,7 @@ class Store:
     def create(path: Path, words: int, header: Mapping[str, bytes]) -> None:
         """Make an empty index for a vocabulary of this size, with the caller's named blobs."""
         files.refuse_network(path)
-        with files.new_file(path) as partial:
+        with drafts.new_file(path) as partial:
             with closing(files.connect(partial, "mode=rwc")) as connection:
                 connection.executescript(  # WAL comes last: it would make the first two no-ops
                     f"PRAGMA page_size={schema.PAGE_BYTES}; PRAGMA auto_vacuum=INCREMENTAL;"
@@ -64,8 +63,6 @@ class Store:
                 cells.write_arrays(writer, "frequencies", [np.zeros(words, np.int32)])
                 for name, content in header.items():
                     cells.write(writer, name, content)
-            if os.path.exists(f"{partial}-wal"):  # closing could not fold the log into the file
-                raise IndexFileError(f"the disk that holds {path} is full")
 
     def _shared_cache(self) -> Cache:
         from visword_storage.postings.cache import Cache

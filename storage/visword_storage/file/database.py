@@ -14,6 +14,7 @@ from visword_storage.errors import IndexChangedError, IndexFileError, ViswordErr
 from visword_storage.file import files, history, log
 from visword_storage.file.forks import gate
 from visword_storage.file.locks import turn_to_write
+from visword_storage.file.partial import sync_file, sync_folder
 from visword_storage.file.pool import Link, Pool
 
 LOG_BYTES = 64 << 20  # past this, a writer waits longest for readers so that it can empty the log
@@ -49,12 +50,14 @@ class Database:
     def writing(self) -> Iterator[Connection]:
         """A transaction that is durable when the block ends, and undone if it raises."""
         with self._turn() as link:
-            self._record_new_path(link)
-            started = time.monotonic()
+            if self._pool.last_written_at not in (None, self.path):
+                # The file itself must say where its log is, before anything depends on that log.
+                with self._transaction(
+                    link, least_patience=0 if log.size(self.path) else LONGEST_WAIT_SECONDS
+                ):
+                    pass
             with self._transaction(link):
                 yield link.connection
-            with suppress(sqlite3.Error):  # the commit stands, even if the disk is now full
-                self._fold_after_commit(link, time.monotonic() - started)
 
     def require_writable(self) -> None:
         self._require_open()
@@ -81,7 +84,8 @@ class Database:
     def empty_log(self) -> None:
         """Fold the log into the file, which only then shrinks. A long reader can prevent it."""
         with self._turn() as link:
-            _fold(link, LONGEST_WAIT_SECONDS)
+            if _fold(link, LONGEST_WAIT_SECONDS):
+                self._sync_log()
 
     def close_idle(self) -> None:
         self._pool.close_idle()
@@ -102,24 +106,29 @@ class Database:
             yield link
 
     @contextmanager
-    def _transaction(self, link: Link) -> Iterator[None]:
+    def _transaction(self, link: Link, least_patience: float = 0) -> Iterator[None]:
+        """A commit that is alone in the log leaves syncing to the fold, which halves the syncs.
+
+        If power fails before that, the log holds all of the commit or no commit at all.
+        """
+        started, is_alone = time.monotonic(), not log.size(self.path)
         try:
+            link.driver.execute(f"PRAGMA synchronous={'OFF' if is_alone else 'FULL'}")
             link.driver.execute("BEGIN IMMEDIATE")
             files.require_format(link.driver, self.path)
             yield
-            history.record(link.driver, self.path)
+            latest = history.record(link.driver, self.path)
             self._pool.require_current(link)
             link.driver.execute("COMMIT")
         finally:
             with suppress(sqlite3.Error):
                 link.driver.rollback()
-
-    def _record_new_path(self, link: Link) -> None:
-        """The file itself must say where its log is, before anything depends on that log."""
-        if self._pool.last_written_at not in (None, self.path):
-            with self._transaction(link):
-                pass
-            _fold(link, LONGEST_WAIT_SECONDS if log.size(self.path) < 1 << 17 else 0)
+                link.driver.execute("PRAGMA synchronous=FULL")
+        patience = max(least_patience, WAITING_SHARE * (time.monotonic() - started))
+        if is_folded := self._fold_within_limit(link, patience):
+            self._pool.note_own_commit(latest)
+        if is_alone != is_folded:  # the commit, or the emptying of several, is not yet on disk
+            self._sync_log()
 
     @contextmanager
     def _borrowed(self, nested: bool) -> Iterator[Link]:
@@ -149,15 +158,25 @@ class Database:
             closed = IndexFileError if self._pool.is_in_place() else IndexChangedError
             raise closed(f"{self.path} is closed")
 
-    def _fold_after_commit(self, link: Link, commit_seconds: float) -> None:
+    def _fold_within_limit(self, link: Link, patience: float) -> bool:
         """Overlapping readers keep the log from ever emptying, unless a writer waits for them."""
         size = log.size(self.path)
         is_too_long = size > self._log_limit
-        patience = LONGEST_WAIT_SECONDS if is_too_long else WAITING_SHARE * commit_seconds
-        if _fold(link, min(patience, LONGEST_WAIT_SECONDS)):
-            self._log_limit = LOG_BYTES
-        elif is_too_long:
+        with suppress(sqlite3.Error):  # the commit stands, even if the disk is now full
+            if _fold(link, LONGEST_WAIT_SECONDS if is_too_long else patience):
+                self._log_limit = LOG_BYTES
+                return True
+        if is_too_long:
             self._log_limit = size + LOG_BYTES
+        return False
+
+    def _sync_log(self) -> None:
+        try:
+            sync_file(log.path_of(self.path))
+            sync_folder(self.path.parent)
+        except OSError as error:
+            self.require_in_place()
+            raise IndexFileError(f"cannot write {self.path}: {error.strerror}") from error
 
     def _fold_if_free(self) -> None:
         """Finish what readers, a failure or a crash left undone, and wait for nobody."""
@@ -167,14 +186,14 @@ class Database:
                 self._pool.lent(even_if_moved=True) as link,
                 turn_to_write(self.path, 0),
             ):
-                if self._pool.is_current(link):
-                    _fold(link, 0)
+                if self._pool.is_current(link) and _fold(link, 0):
+                    self._sync_log()
 
 
 def _fold(link: Link, patience: float) -> bool:
     """Copy the log into the file and empty it. False if a reader was in the way for that long."""
     (usual,) = link.driver.execute("PRAGMA busy_timeout").fetchone()
-    link.driver.execute(f"PRAGMA busy_timeout={int(1000 * patience)}")
+    link.driver.execute(f"PRAGMA busy_timeout={int(1000 * min(patience, LONGEST_WAIT_SECONDS))}")
     try:
         blocked, _, _ = link.driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     finally:

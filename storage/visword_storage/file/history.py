@@ -7,7 +7,7 @@ file over theirs. So each commit gets a random name, in one row that is overwrit
 import os
 import secrets
 import sqlite3
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from visword_storage.file.checksum import seal, unseal
@@ -55,11 +55,11 @@ def read(connection: sqlite3.Connection) -> History | None:
     return History(origin, int.from_bytes(count, "little"), names, Path(os.fsdecode(path)))
 
 
-def record(connection: sqlite3.Connection, path: Path) -> None:
+def record(connection: sqlite3.Connection, path: Path) -> History:
     """Name the commit that is about to be made."""
     if not _is_kept(connection):
         _begin(connection)
-    _write(connection, read(connection) or History(), path)
+    return _write(connection, read(connection) or History(), path)
 
 
 def restart(connection: sqlite3.Connection, path: Path) -> None:
@@ -85,14 +85,15 @@ def _begin(connection: sqlite3.Connection) -> None:
     connection.execute("INSERT INTO history (id) VALUES (?), (?)", (_COMMITS, _PATH))
 
 
-def _write(connection: sqlite3.Connection, parent: History, path: Path) -> None:
-    new = replace(parent, count=parent.count + 1, names=_new_name() + parent.names[:-NAME_BYTES])
+def _write(connection: sqlite3.Connection, parent: History, path: Path) -> History:
+    new = History(parent.origin, parent.count + 1, _new_name() + parent.names[:-NAME_BYTES], path)
     marked = MARK + new.latest + MARK + parent.latest
     commits = new.origin + new.count.to_bytes(8, "little") + new.names + marked
     connection.executemany(
         "UPDATE history SET data = ? WHERE id = ?",
         [(seal(commits, _COMMITS), _COMMITS), (seal(os.fsencode(path), _PATH), _PATH)],
     )
+    return new
 
 
 def _new_name() -> bytes:

@@ -20,9 +20,11 @@ def turn_to_write(index: Path, timeout: float) -> Iterator[None]:
     """
     deadline = time.monotonic() + timeout
     with ExitStack() as turn:
-        with _explained(index, f"another writer held {index} for over {timeout:g} s"):
-            with held(Path(f"{index}-next"), deadline):
-                turn.enter_context(held(Path(f"{index}-lock"), deadline))
+        with (
+            _explained(index, f"another writer held {index} for over {timeout:g} s"),
+            held(Path(f"{index}-next"), deadline),
+        ):
+            turn.enter_context(held(Path(f"{index}-lock"), deadline))
         yield
 
 

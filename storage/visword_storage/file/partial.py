@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -41,8 +42,14 @@ def replacement(path: Path) -> Iterator[Path]:
 
 
 def sync_file(path: Path) -> None:
+    """Never call it on an open index: closing a file drops the process's locks on it."""
     with path.open("rb+") as written:
         os.fsync(written.fileno())
+        if sys.platform == "darwin":  # where fsync stops at the drive's cache
+            import fcntl
+
+            with suppress(OSError):  # not every file system has it
+                fcntl.fcntl(written, fcntl.F_FULLFSYNC)
 
 
 def sync_folder(folder: Path) -> None:

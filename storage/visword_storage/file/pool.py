@@ -21,6 +21,7 @@ from visword_storage.errors import (
 )
 from visword_storage.file import files, log
 from visword_storage.file.forks import gate
+from visword_storage.file.history import History
 from visword_storage.file.locks import POLL_SECONDS, turn_to_connect
 
 LEAST_BUSY_SECONDS = 5  # SQLite's own locks are brief, for recovery and closing, and worth waiting
@@ -125,6 +126,13 @@ class Pool:
         if self._overwritten or not is_ours:
             raise self.replaced()
         return _modified(status)
+
+    def note_own_commit(self, latest: History) -> None:
+        """Spare the next call a look at the file, which holds this commit and no later one."""
+        with self._looking, suppress(OSError):
+            status = os.stat(self.path)
+            if (status.st_dev, status.st_ino) == self._file:
+                self._modified, self._history = _modified(status), latest
 
     def require_current(self, link: Link) -> None:
         self.require_in_place()
