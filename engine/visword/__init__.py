@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from visword.index import Index
     from visword.indexing.pipeline import Report
     from visword.indexing.sync import SyncReport
+    from visword.restoring import restore
     from visword.search.explanation import Explanation, compare, explain_pair
     from visword.search.options import SearchOptions
     from visword.search.results import Hit, Results
@@ -60,6 +61,7 @@ _HOMES = {
     "explain_pair": "visword.search.explanation",
     "extract": "visword.features.extract",
     "read_manifest": "visword.sources.manifest",
+    "restore": "visword.restoring",
 }
 _SUBPACKAGES = ("cluster", "plots", "recognition", "server")
 
@@ -95,6 +97,7 @@ __all__ = [
     "explain_pair",
     "extract",
     "read_manifest",
+    "restore",
 ]
 
 

@@ -2,13 +2,14 @@
 
 import functools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 from visword import memory as budgets
 from visword.backend import upkeep
+from visword.backend.following import Following
 from visword.backend.info import Describe, Info
 from visword.backend.one_file import FileBackend
 from visword.backend.protocol import Backend
@@ -47,6 +48,16 @@ type Where = Mapping[str, Any]
 TIMEOUT_SECONDS = 30.0
 
 
+def _on_one_file[Read: Callable[..., Any]](read: Read) -> Read:
+    """Make a call that only reads start again if the file is replaced or changes under it."""
+
+    @functools.wraps(read)
+    def read_whole(index: Index, /, *arguments: Any, **options: Any) -> Any:
+        return index._following.on_one(lambda: read(index, *arguments, **options))
+
+    return cast("Read", read_whole)
+
+
 class Index:
     """A searchable collection of images. It is safe to share between threads.
 
@@ -55,12 +66,7 @@ class Index:
     """
 
     def __init__(self, backend: Backend) -> None:
-        self.backend = backend
-        try:
-            self.settings = Settings.from_bytes(backend.header("settings"))
-        except BaseException:
-            backend.close()
-            raise
+        self._following = Following(backend)
 
     @classmethod
     def create(
@@ -76,10 +82,11 @@ class Index:
         from visword.vocabulary.vocabulary import as_vocabulary
 
         check_timeout(timeout)
-        budget, vocabulary = budgets.budget(memory), as_vocabulary(vocabulary)
+        budgets.budget(memory)  # refused before there is a file
+        vocabulary = as_vocabulary(vocabulary)
         FileBackend.create(_resolved(path), vocabulary, Settings.of(preset, vocabulary))
-        index = Index.open(path, memory=budget, timeout=timeout)
-        index.vocabulary = vocabulary
+        index = Index.open(path, memory=memory, timeout=timeout)
+        index._following.latest.vocabulary = vocabulary
         return index
 
     @classmethod
@@ -93,15 +100,19 @@ class Index:
     ) -> Index:
         """Open an existing index.
 
-        `memory` bounds its cache of posting lists, in bytes or as "2GB". A write waits up to
-        `timeout` seconds for other writers.
+        `memory` bounds its cache of posting lists, in bytes or as "2GB"; without it, the
+        process's indexes share one bound. A write waits up to `timeout` seconds for other writers.
         """
         check_timeout(timeout)
-        return Index(FileBackend(_resolved(path), readonly, budgets.budget(memory), timeout))
+        return Index(FileBackend(_resolved(path), readonly, budgets.budget_for(memory), timeout))
 
     def close(self) -> None:
         """Release the file and the cache. Once all users have closed it, an index is one file."""
-        self.backend.close()
+        self._following.close()
+
+    def reopen(self) -> None:
+        """Allow writing to an index that has replaced the opened one. Reading follows unasked."""
+        self.backend.is_unexpected = False
 
     def __enter__(self) -> Self:
         return self
@@ -114,16 +125,20 @@ class Index:
 
     @property
     def path(self) -> Path:
-        return self.backend.path
+        return self._following.latest.backend.path
 
-    @functools.cached_property
+    @property
+    def backend(self) -> Backend:
+        return self._following.current().backend
+
+    @property
+    def settings(self) -> Settings:
+        return self._following.current().settings
+
+    @property
     def vocabulary(self) -> Vocabulary:
         """The index's own copy of the vocabulary that it was created with."""
-        from visword.vocabulary.vocabulary import Vocabulary
-
-        return Vocabulary.from_bytes(
-            self.backend.header("vocabulary"), f"the vocabulary of {self.path}"
-        )
+        return self._following.current().vocabulary
 
     def extract(self, image: Image) -> Features:
         """An image's features, extracted as this index extracts them."""
@@ -215,15 +230,18 @@ class Index:
 
     # Looking up
 
+    @_on_one_file
     def __len__(self) -> int:
         return self.backend.count()
 
+    @_on_one_file
     def __contains__(self, key: object) -> bool:
         return isinstance(key, str | os.PathLike) and bool(self.backend.find([key_of(key)]))
 
     def __iter__(self) -> Iterator[str]:
         return (entry.key for entry in self.entries())
 
+    @_on_one_file
     def keys(self, *, where: Where | None = None, prefix: str | None = None) -> list[str]:
         """The keys, sorted."""
         return [entry.key for entry in self.entries(where=where, prefix=prefix)]
@@ -234,20 +252,24 @@ class Index:
         """The entries in the order of their keys, read as needed, starting past the key `after`."""
         return self.backend.scan(Filter.parse(where, prefix), after)
 
+    @_on_one_file
     def get(self, key: Key) -> Entry:
         """An image's key, source, size and metadata."""
         return self.backend.read_one(Entries(), key_of(key))
 
+    @_on_one_file
     def thumbnail(self, key: Key) -> bytes | None:
         """The JPEG that `put(..., thumbnail=True)` stored, if any."""
         return self.backend.read_one(Column(THUMBNAILS), key_of(key))
 
     # Searching
 
+    @_on_one_file
     def search(self, image: Image, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
         """The k images that best match one image. `SearchOptions` describes the options."""
         return self._searcher.search(image, SearchOptions(k, **options))
 
+    @_on_one_file
     def search_key(self, key: Key, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
         """The k other images that best match a stored one, which is not read again."""
         return self._searcher.search_key(key_of(key), SearchOptions(k, **options))
@@ -274,6 +296,7 @@ class Index:
         """`search_many`, yielding each result as soon as those before it are done."""
         return self._searcher.search_many(images, SearchOptions(k, **options), progress)
 
+    @_on_one_file
     def explain(
         self,
         image: Image,
@@ -305,6 +328,7 @@ class Index:
         named = names(self.entries(), None if root is None else str(_resolved(root)))
         return pairs(self._searcher, named, SearchOptions(k), progress)
 
+    @_on_one_file
     def vectors(self, weighting: str = "tfidf") -> Vectors:
         """Every image's "tfidf" or "frequency" vector, as the rows of a sparse matrix."""
         from visword.collection.vectors import vectors
@@ -313,6 +337,7 @@ class Index:
 
     # Upkeep
 
+    @_on_one_file
     def info(self) -> Info:
         """Counts, settings, and the size on disk and in memory."""
         return self.backend.run(Describe())[0]
@@ -336,16 +361,19 @@ class Index:
         """Copy the index to a new file, while others go on using it."""
         self.backend.backup(_resolved(path))
 
-    @functools.cached_property
+    @property
     def _searcher(self) -> Searcher:
         from visword.search.searcher import Searcher
 
-        return Searcher(self.vocabulary, self.settings, self.backend.open_part)
+        opened = self._following.current()
+        return Searcher(opened.vocabulary, opened.settings, opened.backend.open_part)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
         from visword.indexing.writer import Writer
 
-        return Writer(self.backend, self.vocabulary, self.settings.extraction, progress, executor)
+        opened = self._following.current()
+        extraction = opened.settings.extraction
+        return Writer(opened.backend, opened.vocabulary, extraction, progress, executor)
 
 
 def _resolved(path: PathLike) -> Path:

@@ -1,11 +1,13 @@
 """The memory budget for cached posting lists."""
 
+import functools
 import re
 from contextlib import suppress
 from numbers import Real
 from pathlib import Path, PurePosixPath
 
 from visword.errors import OptionError
+from visword_storage.postings.budget import Budget
 
 DEFAULT_SHARE = 0.6
 _UNITS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4}
@@ -21,6 +23,16 @@ def budget(memory: float | str | None) -> int:
     if isinstance(memory, Real) and 0 <= float(memory) < 2**63:
         return int(float(memory))
     raise OptionError(f'memory must be a number of bytes or a size such as "2GB", not {memory!r}')
+
+
+def budget_for(memory: float | str | None) -> Budget:
+    """An index with no `memory` of its own shares the process's."""
+    return _process_budget() if memory is None else Budget(budget(memory))
+
+
+@functools.cache
+def _process_budget() -> Budget:
+    return Budget(budget(None))
 
 
 def machine_bytes(root: Path = Path("/")) -> int:

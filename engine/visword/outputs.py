@@ -1,12 +1,12 @@
 """Writing a result file so that it appears whole or not at all."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from visword.errors import OutputError
+from visword_storage.file.partial import replacement
 
 
 def check_free(path: str | os.PathLike[str], overwrite: bool) -> None:
@@ -24,14 +24,9 @@ def check_free(path: str | os.PathLike[str], overwrite: bool) -> None:
 def replacing(path: str | os.PathLike[str], overwrite: bool) -> Iterator[Path]:
     """Yield a temporary path, which takes the place of `path` if the block ends well."""
     check_free(path, overwrite)
-    partial = Path(path).with_name(f".visword-{secrets.token_hex(8)}{Path(path).suffix}")
     try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        check_free(path, overwrite)
-        partial.replace(path)
+        with replacement(Path(path)) as partial:
+            yield partial
+            check_free(path, overwrite)
     except OSError as error:
         raise OutputError(f"cannot write {os.fspath(path)}: {error.strerror}") from error
-    finally:
-        partial.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from visword_storage.catalogue import entries, fields
 from visword_storage.file import cells, schema
 from visword_storage.file.checksum import ensure
 from visword_storage.file.database import driver
+from visword_storage.postings.budget import Budget
 from visword_storage.postings.cache import Cache, View
 from visword_storage.postings.layout import Directory
 from visword_storage.postings.merge import Plan
@@ -27,7 +28,7 @@ def check(snapshot: Snapshot, advance: Callable[[int], None]) -> None:
     snapshot.dropped()
     _check_merge(snapshot)
 
-    contents = Cache(0).contents(connection, inventory)  # from the file, whatever is in memory
+    contents = Cache(Budget(0)).contents(connection, inventory)  # from the file, not from memory
     live = [view.segment.image_ids[view.live] for view in contents.views]
     everyone = np.concatenate([np.empty(0, np.int64), *live])
     ensure(len(everyone) == inventory.images, "the inventory miscounts the images")

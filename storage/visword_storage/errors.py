@@ -34,3 +34,7 @@ class IndexBusyError(ViswordError):
 
 class IndexDamagedError(ViswordError):
     """Stored data fails its checksum or contradicts itself."""
+
+
+def replaced(path: object) -> IndexChangedError:
+    return IndexChangedError(f"{path} was replaced by another index while it was open; reopen it")

@@ -22,6 +22,7 @@ from visword_storage.file import cells, drafts, files, schema
 from visword_storage.file.database import Database, driver
 from visword_storage.file.migration import migrate
 from visword_storage.lookups import Lookup
+from visword_storage.postings.budget import Budget
 from visword_storage.postings.inventory import Inventory
 from visword_storage.postings.merge_policy import AT_REST, COMPACT, LOADING, Policy
 from visword_storage.snapshot import Snapshot
@@ -37,10 +38,11 @@ FREE_SHARE = 0.02  # of the file, left to later commits rather than given back
 
 
 class Store:
-    def __init__(self, path: Path, readonly: bool, memory: int, timeout: float) -> None:
-        """Open an index. `memory` is the budget in bytes for cached posting lists."""
+    def __init__(self, path: Path, readonly: bool, memory: int | Budget, timeout: float) -> None:
+        """Open an index. `memory` is for cached posting lists: bytes, or a shared budget."""
         files.identify(path)
-        self.path, self.memory = path, memory
+        self.budget = memory if isinstance(memory, Budget) else Budget(memory)
+        self.path, self.memory = path, self.budget.bytes
         self.database = Database(path, readonly, timeout)
         self._cache: Cache | None = None
         self._merger: Merger | None = None
@@ -68,7 +70,7 @@ class Store:
         from visword_storage.postings.cache import Cache
 
         with self._lock:
-            self._cache = self._cache or Cache(self.memory)
+            self._cache = self._cache or Cache(self.budget)
             return self._cache
 
     @contextmanager
@@ -90,6 +92,8 @@ class Store:
 
     def close(self) -> None:
         self.database.close()
+        if cache := self._cache:
+            cache.close()
         self._cache = self._merger = None
 
     def header(self, name: str) -> bytes:

@@ -60,7 +60,7 @@ class Describe:
         )
 
 
-def summed(infos: Sequence[Info], path: Path, images: int) -> Info:
+def summed(infos: Sequence[Info], path: Path, images: int, memory_budget: int) -> Info:
     """Of several files that hold this many distinct images. Its format is the newest of theirs."""
     sums: dict[str, Any] = {name: sum(getattr(info, name) for info in infos) for name in _SUMMED}
     used = sum(info.bytes_per_image * info.images for info in infos)
@@ -70,6 +70,6 @@ def summed(infos: Sequence[Info], path: Path, images: int) -> Info:
         format=max(info.format for info in infos),
         images=images,
         bytes_per_image=used // max(images, 1),
-        memory_budget=sum(info.memory_budget for info in infos),
+        memory_budget=memory_budget,
         **sums,
     )

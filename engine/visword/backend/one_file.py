@@ -9,8 +9,10 @@ from visword.backend.protocol import Backend, Job, unwatched
 from visword.presets import Settings
 from visword.progress import Advance
 from visword_storage.batch import Batch, Changed
+from visword_storage.errors import replaced
 from visword_storage.file.backup import backup
 from visword_storage.lookups import Lookup
+from visword_storage.postings.budget import Budget
 from visword_storage.store import Store
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class FileBackend(Backend):
-    def __init__(self, path: Path, readonly: bool, memory: int, timeout: float) -> None:
+    def __init__(self, path: Path, readonly: bool, memory: int | Budget, timeout: float) -> None:
         self.path = path
         self.store = Store(path, readonly, memory, timeout)
 
@@ -42,6 +44,7 @@ class FileBackend(Backend):
         return [job.run(self.store, advance)]
 
     def commit(self, batch: Batch) -> Changed:
+        self.require_writable()
         return self.store.commit(batch)
 
     def open_part(self) -> AbstractContextManager[Part]:
@@ -51,6 +54,15 @@ class FileBackend(Backend):
 
     def require_writable(self) -> None:
         self.store.database.require_writable()
+        if self.is_unexpected:
+            raise replaced(self.path)
+
+    def is_replaced(self) -> bool:
+        return self.store.database.is_replaced()
+
+    def successor(self) -> FileBackend:
+        path, database = self.path.resolve(), self.store.database  # it may be a link now
+        return FileBackend(path, database.readonly, self.store.budget, database.timeout)
 
     def backup(self, target: Path) -> None:
         backup(self.store.database, target)

@@ -35,6 +35,7 @@ class Backend(ABC):
     """One index file, or several. Each call that writes is durable when it returns."""
 
     path: Path
+    is_unexpected = False  # the caller opened the collection that this replaced, so may not write
 
     @abstractmethod
     def header(self, name: str) -> bytes:
@@ -61,6 +62,14 @@ class Backend(ABC):
 
     @abstractmethod
     def require_writable(self) -> None: ...
+
+    @abstractmethod
+    def is_replaced(self) -> bool:
+        """Whether another collection is at the path now. Calls on this one then fail."""
+
+    @abstractmethod
+    def successor(self) -> Backend:
+        """Open what is at the path now, as this was opened."""
 
     @abstractmethod
     def backup(self, target: Path) -> None: ...

@@ -1,4 +1,4 @@
-"""`info`, `check`, `compact` and `backup`."""
+"""`info`, `check`, `compact`, `backup` and `restore`."""
 
 from dataclasses import asdict
 from typing import Annotated
@@ -92,3 +92,26 @@ def backup(
         show_json({"path": target})
     else:
         show(f"copied to {target}")
+
+
+def restore(
+    backup: Annotated[str, Argument(metavar="BACKUP", help="The copy to restore from.")],
+    path: Annotated[str, Argument(metavar="INDEX", help="The index to replace, or to make.")],
+    timeout: shared.Timeout = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Check a backup, and put a copy of it in an index's place.
+
+    \b
+    Examples:
+      visword restore monday.db photos.db
+    """
+    from visword import restoring
+    from visword.index import TIMEOUT_SECONDS
+
+    timeout = TIMEOUT_SECONDS if timeout is None else timeout
+    images = restoring.restore(backup, path, timeout=timeout)
+    if as_json:
+        show_json({"path": path, "images": images})
+    else:
+        show(f"restored {counted(images, 'image')} to {path}")

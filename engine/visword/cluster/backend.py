@@ -3,20 +3,21 @@
 import functools
 import time
 from collections.abc import Iterable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from visword.backend.protocol import Backend, Job, unwatched
 from visword.cluster import routing
-from visword.cluster.folder import Manifest
+from visword.cluster.folder import MANIFEST_FILE, Manifest
 from visword.cluster.layout import Layout, by_home
 from visword.cluster.messages import IfLost
 from visword.cluster.requests import Commit, Copy, Count, Read, Run
 from visword.cluster.shards import Shards, oldest_first
-from visword.errors import IndexBusyError, IndexFileError
+from visword.errors import IndexBusyError, IndexFileError, ViswordError
 from visword.progress import Advance
 from visword_storage.batch import Batch, Changed
+from visword_storage.errors import replaced
 from visword_storage.lookups import Entries, Lookup
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ POLL_SECONDS = 0.25
 class ShardedBackend(Backend):
     def __init__(self, shards: Shards) -> None:
         self.shards, self.path = shards, shards.manifest.folder
+        self._manifest_seen: tuple[int, int] | None = None  # its inode and time
 
     def header(self, name: str) -> bytes:
         manifest = self.shards.manifest
@@ -79,6 +81,22 @@ class ShardedBackend(Backend):
         self.shards.require_open()
         if self.shards.access.readonly:
             raise IndexFileError(f"{self.path} was opened read-only")
+        if self.is_unexpected or self.is_replaced():
+            raise replaced(self.path)
+
+    def is_replaced(self) -> bool:
+        """Whether the folder's manifest names other shards now."""
+        with suppress(OSError, ViswordError):
+            status = (self.path / MANIFEST_FILE).stat()
+            if (seen := (status.st_ino, status.st_mtime_ns)) != self._manifest_seen:
+                self.shards.require_open()
+                if Manifest.read(self.path).id != self.shards.manifest.id:
+                    return True
+                self._manifest_seen = seen
+        return False
+
+    def successor(self) -> ShardedBackend:
+        return ShardedBackend(Shards(Manifest.read_complete(self.path), self.shards.access))
 
     def backup(self, target: Path) -> None:
         """Each shard is copied where it is, into an index with a new id."""

@@ -14,6 +14,7 @@ from visword.errors import IndexDamagedError, IndexFileError
 from visword.options import check_count
 from visword.outputs import replacing
 from visword.presets import Settings
+from visword_storage.file import partial
 
 FORMAT = 1
 MANIFEST_FILE = "shards.json"
@@ -76,6 +77,16 @@ class Manifest:
             raise IndexDamagedError(f"{path} is damaged: {error}") from error
         return manifest
 
+    @classmethod
+    def read_complete(cls, folder: Path) -> Manifest:
+        manifest = cls.read(folder)
+        if manifest.unfinished:
+            raise IndexFileError(
+                f"{folder} is incomplete: {manifest.unfinished} is under way or was "
+                "interrupted; run that again to finish it"
+            )
+        return manifest
+
     def write(self) -> None:
         stored = {
             "format": FORMAT,
@@ -115,7 +126,7 @@ class Manifest:
 def _claim(folder: Path) -> None:
     try:
         folder.mkdir(exist_ok=True)
-        if all(path.name.startswith(".") for path in folder.iterdir()):
+        if all(path.name.startswith((".", partial.PREFIX)) for path in folder.iterdir()):
             return
     except FileExistsError:
         pass
@@ -132,5 +143,5 @@ def _read(path: Path) -> bytes:
 
 
 def _write(path: Path, content: bytes) -> None:
-    with replacing(path, overwrite=True) as partial:
-        partial.write_bytes(content)
+    with replacing(path, overwrite=True) as draft:
+        draft.write_bytes(content)

@@ -13,12 +13,13 @@ from visword.cluster.session import Sessions
 from visword.cluster.shard import Shard, callers_layout
 from visword.errors import IndexDamagedError, IndexFileError, ShardLostError
 from visword.threads import parallel
+from visword_storage.postings.budget import Budget
 
 
 class Host:
     """It is the transport too, for an index whose shards are all in this process."""
 
-    def __init__(self, root: Path | None, memory: int, readonly: bool = False) -> None:
+    def __init__(self, root: Path | None, memory: Budget, readonly: bool = False) -> None:
         """Shards are in the folder `root`, or else in their index's. They share `memory`."""
         self._root, self._memory, self._readonly = root, memory, readonly
         self._shards: dict[Path, Shard] = {}
@@ -77,13 +78,12 @@ class Host:
     def _shard(self, message: Message, path: Path) -> Shard:
         if not path.is_file():
             raise ShardLostError(f"there is no such file in {path.parent}")
-        if not (shard := self._shards.get(path)):
+        if not (shard := self._shards.get(path)) or shard.database.is_replaced():
             with self._opening:
-                shard = self._shards.get(path) or _open(path, message, self._readonly)
+                if (shard := self._shards.get(path)) and shard.database.is_replaced():
+                    self._close(path)
+                shard = self._shards.get(path) or _open(path, message, self._readonly, self._memory)
                 self._shards[path] = shard
-        siblings = self.open_shards(message.manifest)
-        for sibling in siblings:
-            sibling.allow(self._memory // len(siblings))
         shard.database.timeout = message.timeout
         callers_layout.set(message.manifest.layout)
         return shard
@@ -93,8 +93,8 @@ class Host:
             shard.close()
 
 
-def _open(path: Path, message: Message, readonly: bool) -> Shard:
-    shard = Shard(path, readonly, 0, message.timeout)
+def _open(path: Path, message: Message, readonly: bool, memory: Budget) -> Shard:
+    shard = Shard(path, readonly, memory, message.timeout)
     try:
         if xxh3_128_hexdigest(shard.header("vocabulary")) != message.manifest.digest:
             raise IndexFileError(f"{path} has another vocabulary than the rest of its index")

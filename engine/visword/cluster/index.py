@@ -1,12 +1,13 @@
 """`ShardedIndex`: an `Index` whose images are spread over several files."""
 
+import copy
 import functools
 import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from visword.backend.info import Describe, Info, summed
 from visword.cluster.backend import ShardedBackend
@@ -15,7 +16,6 @@ from visword.cluster.messages import IfLost
 from visword.cluster.requests import Run
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, connect
 from visword.cluster.shards import Access, Shards
-from visword.errors import IndexFileError
 from visword.index import TIMEOUT_SECONDS, Index, PathLike, _resolved
 from visword.presets import Settings
 from visword.progress import progress_bar
@@ -44,13 +44,15 @@ class ShardedInfo(Info):
 class ShardedIndex(Index):
     """With a scheduler, Dask workers hold the shards and extract. Without, this process does."""
 
-    backend: ShardedBackend
-
     def __init__(self, backend: ShardedBackend, partial: bool = False) -> None:
         super().__init__(backend)
         self._partial = partial
         self._client: Client | None = None
         self._connecting = threading.Lock()
+
+    @property
+    def backend(self) -> ShardedBackend:
+        return cast("ShardedBackend", super().backend)
 
     @classmethod
     def create(  # type: ignore[override]
@@ -77,7 +79,7 @@ class ShardedIndex(Index):
         index = cls.open(
             path, scheduler=scheduler, memory=memory, timeout=timeout, deadline=deadline
         )
-        index.vocabulary = vocabulary
+        index._following.latest.vocabulary = vocabulary
         return index
 
     @classmethod
@@ -99,12 +101,7 @@ class ShardedIndex(Index):
         for shards in this process: workers, whose caches serve every client, have their own.
         """
         access = Access(scheduler, readonly, memory, timeout, deadline)
-        manifest = Manifest.read(_resolved(path))
-        if manifest.unfinished:
-            raise IndexFileError(
-                f"{manifest.folder} is incomplete: {manifest.unfinished} is under way or was "
-                "interrupted; run that again to finish it"
-            )
+        manifest = Manifest.read_complete(_resolved(path))
         return cls(ShardedBackend(Shards(manifest, access)), partial)
 
     def close(self) -> None:
@@ -115,7 +112,9 @@ class ShardedIndex(Index):
     def info(self) -> ShardedInfo:
         """Counts and sizes, summed over the shards."""
         images, infos = len(self), self.backend.run(Describe())
-        whole, growing = summed(infos, self.path, images), self.backend.shards.layout.growing
+        transport, growing = self.backend.shards.transport, self.backend.shards.layout.growing
+        budgets = {transport.worker(n): info.memory_budget for n, info in enumerate(infos)}
+        whole = summed(infos, self.path, images, sum(budgets.values()))
         return ShardedInfo(**vars(whole), shards=len(infos), growing=growing)
 
     def shards(self) -> list[ShardInfo]:
@@ -165,17 +164,18 @@ class ShardedIndex(Index):
     def _complete(self) -> ShardedIndex:
         if not self._partial:
             return self
-        twin = ShardedIndex(self.backend)
-        twin.vocabulary = self.vocabulary
+        twin = copy.copy(self)
+        twin._partial = False
         return twin
 
-    @functools.cached_property
+    @property
     def _searcher(self) -> Searcher:
         from visword.cluster.searching import ShardedSearcher
 
         if_lost = IfLost.SKIP if self._partial else IfLost.RETRY
-        open_part = functools.partial(self.backend.open_part, if_lost)
-        return ShardedSearcher(self.vocabulary, self.settings, open_part)
+        opened = self._following.current()
+        open_part = functools.partial(cast("ShardedBackend", opened.backend).open_part, if_lost)
+        return ShardedSearcher(opened.vocabulary, opened.settings, open_part)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
         return super()._writer(progress, executor or self._workers())

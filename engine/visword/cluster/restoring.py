@@ -12,7 +12,7 @@ from visword_storage.file.partial import sync_folder
 
 
 def restore_folder(backup: Path, folder: Path, progress: bool | None) -> int:
-    """A copy has an id of its own, so its shards lie beside the old until the manifest names them."""
+    """A copy has its own id, so its shards lie beside the old until the manifest names them."""
     files.refuse_network(folder)
     old = _shards_to_replace(folder)
     with drafts.draft(folder) as copy:

@@ -40,11 +40,6 @@ class Shard(Store):
             yield snapshot
         callers_layout.set(None)  # the change stands, and merging after it suits any layout
 
-    def allow(self, memory: int) -> None:
-        self.memory = memory
-        if self._cache:
-            self._cache.budget = memory
-
 
 def header_of(layout: Layout) -> dict[str, bytes]:
     """The blobs that make an index file a shard. "leaving" lists keys that are on the move."""

@@ -45,7 +45,7 @@ class Shards:
         self._closed, self._lock = False, threading.Lock()
         self.transport: Transport
         if access.scheduler is None:
-            self.transport = Host(None, budgets.budget(access.memory), access.readonly)
+            self.transport = Host(None, budgets.budget_for(access.memory), access.readonly)
         else:
             from visword.cluster.dask_transport import DaskTransport
 

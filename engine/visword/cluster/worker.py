@@ -33,7 +33,7 @@ class _Service:
     def __init__(self, worker: Any) -> None:
         root = dask.config.get("visword.shards", None)
         limit = min(worker.memory_manager.memory_limit or float("inf"), memory.machine_bytes())
-        budget = memory.budget(dask.config.get("visword.memory", memory.DEFAULT_SHARE * limit))
+        budget = memory.budget_for(dask.config.get("visword.memory", memory.DEFAULT_SHARE * limit))
         self.host = Host(Path(str(root)) if root else None, budget)
         self._threads = ThreadPoolExecutor(THREADS, "visword-shards")
         idle = parse_timedelta(dask.config.get("visword.idle-search", IDLE_SEARCH))

@@ -32,7 +32,7 @@ class Database:
     def __init__(self, path: Path, readonly: bool, timeout: float) -> None:
         self.path, self.readonly, self.timeout = path, readonly, timeout
         self._pool = Pool(path, timeout)
-        self._closed = self._replaces_another = False
+        self._closed = False
         self._log_limit = LOG_BYTES
         weakref.finalize(self, self._pool.close_idle)
 
@@ -63,8 +63,6 @@ class Database:
         self._require_open()
         if self.readonly:
             raise IndexFileError(f"{self.path} was opened read-only")
-        if self._replaces_another:
-            raise self._pool.replaced()
         self._pool.require_in_place()
         if not self._pool.shares_log:
             files.refuse_network(self.path)
@@ -76,10 +74,6 @@ class Database:
     def is_replaced(self) -> bool:
         """Whether another file is at the path now."""
         return not self._closed and not self._pool.is_in_place() and self.path.exists()
-
-    def refuse_writes(self, refuse: bool) -> None:
-        """For a caller that may still take this file for the one that it replaced."""
-        self._replaces_another = refuse
 
     def empty_log(self) -> None:
         """Fold the log into the file, which only then shrinks. A long reader can prevent it."""
@@ -126,7 +120,7 @@ class Database:
                 link.driver.execute("PRAGMA synchronous=FULL")
         patience = max(least_patience, WAITING_SHARE * (time.monotonic() - started))
         if is_folded := self._fold_within_limit(link, patience):
-            self._pool.note_own_commit(latest)
+            self._pool.note_own_commit(link, latest)
         if is_alone != is_folded:  # the commit, or the emptying of several, is not yet on disk
             self._sync_log()
 

@@ -18,6 +18,7 @@ from visword_storage.errors import (
     IndexChangedError,
     IndexDamagedError,
     ViswordError,
+    replaced,
 )
 from visword_storage.file import files, log
 from visword_storage.file.forks import gate
@@ -124,25 +125,21 @@ class Pool:
         if is_ours and _modified(status) != self._modified:
             self._look_for_overwriting(_modified(status))
         if self._overwritten or not is_ours:
-            raise self.replaced()
+            raise replaced(self.path)
         return _modified(status)
 
-    def note_own_commit(self, latest: History) -> None:
+    def note_own_commit(self, link: Link, latest: History) -> None:
         """Spare the next call a look at the file, which holds this commit and no later one."""
         with self._looking, suppress(OSError):
             status = os.stat(self.path)
             if (status.st_dev, status.st_ino) == self._file:
-                self._modified, self._history = _modified(status), latest
+                self._modified = link.modified = _modified(status)
+                self._history = latest
 
     def require_current(self, link: Link) -> None:
         self.require_in_place()
         if not self.is_current(link):
             raise IndexChangedError(f"{self.path} changed during the call; try again")
-
-    def replaced(self) -> IndexChangedError:
-        return IndexChangedError(
-            f"{self.path} was replaced by another file while it was open; open it again"
-        )
 
     def is_in_place(self) -> bool:
         with suppress(IndexChangedError):

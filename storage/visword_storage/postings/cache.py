@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from visword_storage.file import cells
 from visword_storage.file.checksum import ensure
 from visword_storage.postings import layout
+from visword_storage.postings.budget import Budget
 from visword_storage.postings.inbox import NewImages
 from visword_storage.postings.inventory import Inventory, SegmentState
 from visword_storage.postings.segment import Segment
@@ -38,8 +39,8 @@ class Contents:
 
 
 class Cache:
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
+    def __init__(self, budget: Budget) -> None:
+        self._budget = budget
         self._lock = threading.Lock()
         self._latest = Contents(-1, np.empty(0, np.int32), ())
 
@@ -53,17 +54,12 @@ class Cache:
             contents = _read(connection, inventory, self._latest)
             if contents.version > self._latest.version:
                 self._latest = contents
-                self._share_budget([view.segment for view in contents.views])
+                stored = [view.segment for view in contents.views if view.segment.id != INBOX]
+                self._budget.share(self, stored)
             return contents
 
-    def _share_budget(self, segments: list[Segment]) -> None:
-        """Small segments first: a query reads far more of them than it uses."""
-        left = self.budget
-        for segment in sorted(segments, key=lambda segment: segment.bytes):
-            if segment.id != INBOX:
-                share = min(left, segment.bytes + segment.bytes // 64)  # slabs end part-filled
-                segment.allow(share)
-                left -= share
+    def close(self) -> None:
+        self._budget.share(self, [])
 
 
 def read_frequencies(connection: Connection, inventory: Inventory) -> np.ndarray:
