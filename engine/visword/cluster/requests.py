@@ -70,7 +70,7 @@ class Copy:
     def answer(self, site: Site) -> None:
         shard, path = site.open(), site.path_in(self.target)
         if _is_vacant(path):
-            backup(shard, path)
+            backup(shard.database, path)
 
 
 @dataclass(frozen=True)
