@@ -24,16 +24,22 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
     if isinstance(image, Features):
         found = image if region is None else _within(image, region)
     else:
-        found = detect(settings, decode_for(settings, image, region))
+        found = detect(settings, decode_for(settings, image, region, sample=False))
     if not len(found):
         where = "image" if region is None else "region"
         raise NoFeaturesError(f"no features: the {where} is blank, too small or too smooth")
     return found
 
 
-def decode_for(settings: Extraction, image: ImageInput, region: Region | None) -> Picture:
+def decode_for(
+    settings: Extraction, image: ImageInput, region: Region | None, sample: bool = True
+) -> Picture:
+    """The `sample` of colours is for the sketch, and does not change the grey pixels."""
+    quick = settings.is_own_sift
     enlarge = MOST_OWN_SIFT_ENLARGEMENT if settings.is_own_sift else MOST_ENLARGEMENT
-    return decode(image, area=settings.area_for, enlarge=enlarge, region=region, sample=True)
+    return decode(
+        image, area=settings.area_for, enlarge=enlarge, region=region, sample=sample, quick=quick
+    )
 
 
 def detect(settings: Extraction, picture: Picture) -> Features:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from visword.features.keypoints import keypoint_table
+from visword.features.keypoints import by_worth_and_spread, keypoint_table
 from visword.features.root_sift import WIDTH, embed, mirror
 
 __all__ = ["WIDTH", "detect", "embed", "mirror"]
@@ -39,14 +39,7 @@ def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarra
 
 
 def _by_worth(table: np.ndarray, area: int) -> np.ndarray:
-    """Rank rows of x, y, size, angle and contrast.
-
-    Large features survive blur and distance, and one busy patch must not take the whole budget, so
-    worth rises with size and falls with the number of better features in the same cell.
-    """
+    """Rank rows of x, y, size, angle and contrast. Large features survive blur and distance."""
     worth = table[:, 4] * table[:, 2] ** SIZE_EXPONENT
-    column, row = (table[:, :2] * (CELLS_ACROSS / area**0.5)).astype(np.int64).T
-    cells = row << 32 | column
-    order = np.lexsort((-worth, cells))
-    better = np.arange(len(order)) - np.searchsorted(cells[order], cells[order])
-    return order[np.argsort(-worth[order] / (3 + better) ** CROWDING_EXPONENT, kind="stable")]
+    cells = table[:, :2] * (CELLS_ACROSS / area**0.5)
+    return by_worth_and_spread(worth, cells, CROWDING_EXPONENT)

@@ -6,6 +6,7 @@ from typing import Any
 from visword.features.registry import newest_version
 
 NEWEST = 0
+USUAL_AREA = 640 * 480
 OWN_SIFT = ("sift", 2)
 STRIP_ASPECT = 2.5  # a longer picture keeps as many pixels across as one of this shape has
 MOST_STRIP_GROWTH = 16
@@ -20,7 +21,7 @@ class Extraction:
     """
 
     features: str = "sift"
-    area: int | None = 640 * 480
+    area: int | None = USUAL_AREA
     limit: int | None = 1200
     version: int = NEWEST
     growth: float = 1  # a picture that has the pixels gets up to this many times area and limit
@@ -33,7 +34,7 @@ class Extraction:
     @classmethod
     def usual(cls, features: str, version: int = NEWEST) -> Extraction:
         """The default settings of an extractor."""
-        settings = cls(features, version=version)
+        settings = cls(features, version=version, strips=True)
         return settings if settings.is_own_sift else cls(features, 480 * 360, 1200, version)
 
     @classmethod
@@ -50,6 +51,8 @@ class Extraction:
         return max(1, min(max(self.growth, as_strip), width * height / self.area))
 
     def area_for(self, width: float, height: float) -> int | None:
+        if self.area is None and self.is_own_sift:  # a small picture is doubled, as Lowe's are
+            return max(round(width * height), USUAL_AREA)
         return self.area and round(self.area * self.growth_for(width, height))
 
     def limit_for(self, width: float, height: float) -> int | None:

@@ -58,8 +58,8 @@ def decode(
     """Crop to `region`, then resize to about `area` pixels, enlarging at most `enlarge` times.
 
     `sample` adds rough colours to grey pixels, for far less than `colour` costs. `quick` resizes
-    with OpenCV, and paints once for both. Without it the pixels are exactly those that indexes of
-    format 1 were made from.
+    with OpenCV, and takes grey from the colours. Without it the pixels are exactly those that
+    indexes of format 1 were made from.
     A str is a local path, never a URL. Raises ImageError, or OptionError for a bad region.
     """
     mode = "RGB" if colour else "L"
@@ -74,7 +74,7 @@ def decode(
             top, bottom = height - bottom, height - top
         box = (top, left, bottom, right) if swap else (left, top, right, bottom)
         scale = _scale(*shown[2:], area, enlarge)
-        painted, edges = canvas.paint(box, scale, "RGB" if sample and quick else mode)
+        painted, edges = canvas.paint(box, scale, "RGB" if quick else mode)
         pixels = _resized(painted, edges, scaled_size(box, scale), mode, quick)
         if sample and not quick and painted.mode == "L":  # the colour may have been skipped
             painted, edges = canvas.paint(box, _scale(*shown[2:], _SAMPLE_AREA, 1), "RGB")

@@ -3,7 +3,6 @@
     scale_space.py   section 3      Gaussian octaves
     extrema.py       sections 3, 4  extrema of their differences, refined, without edges
     selection.py                    the ones worth keeping
-    spreading.py                    the same, in a large picture
     description.py   sections 5, 6  orientations and descriptors
 
 It departs from the paper in three ways, each for speed. The picture is not doubled. Keypoints are
@@ -18,7 +17,6 @@ from visword.features.sift.description import describe, orient
 from visword.features.sift.extrema import find_extrema
 from visword.features.sift.scale_space import scale_space_of
 from visword.features.sift.selection import best_first
-from visword.features.sift.spreading import LEAST_AREA, evenly
 
 __all__ = ["WIDTH", "detect", "embed", "mirror"]
 
@@ -26,7 +24,6 @@ __all__ = ["WIDTH", "detect", "embed", "mirror"]
 def detect(pixels: np.ndarray, limit: int | None) -> tuple[np.ndarray, np.ndarray]:
     with scale_space_of(pixels) as space:
         extrema = find_extrema(space)
-        is_large = limit is not None and pixels.size >= LEAST_AREA
-        rows = evenly(extrema, limit) if is_large else best_first(extrema, pixels.size, limit)
+        rows = best_first(extrema, pixels.size, limit)
         keypoints, layers = orient(space, extrema[rows], limit)
         return keypoints, describe(space, keypoints, layers)
