@@ -12,8 +12,8 @@ from visword.images.tones import Box
 
 type Edges = tuple[float, float, float, float]  # left, top, right, bottom
 
-LEAST_PAGES_A_SPAN, MOST_PAGES_A_SPAN = 4, 32
-SPANS_A_FILE = 64  # each opens the file again, which costs more the more pages it has
+LEAST_PAGES_A_SPAN, MOST_PAGES_A_SPAN = 4, 16
+SPANS_A_FILE = 128  # each opens the file again, which costs more the more pages it has
 
 
 class Place(NamedTuple):

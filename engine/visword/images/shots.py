@@ -13,10 +13,12 @@ VISIBLE_LEVELS = 12  # a cell that changes by more has changed; noise and dither
 
 # Shares of the cells that have changed.
 SLIGHT_CHANGE = 0.02
-DISTINCT_FRAME = 0.05
+DISTINCT_SLIDE = 0.05
+DISTINCT_FLEETING_FRAME = 0.25
 CUT = 0.15
 NEW_VIEW = 0.5
 
+SLIDE_MILLISECONDS = 250  # an animation shows a frame this long for its own sake, not as motion
 CUT_OVER_MOTION = 2.0  # a cut changes this many times what the step before it did
 LEAST_SECONDS = 1.0  # of a view that does not end in a cut
 MOST_SECONDS = 2.0  # of a view in which anything moves
@@ -40,7 +42,9 @@ class DistinctFrames:
         grey = flatten(frame, (0, 0, *frame.size), "L")
         small = grey.resize((GLANCE_SIDE, GLANCE_SIDE), Image.Resampling.BOX)
         glance = np.asarray(small, np.int16).ravel()
-        if (changed(self._glances, glance) < DISTINCT_FRAME).any():
+        is_fleeting = 0 < frame.info.get("duration", 0) < SLIDE_MILLISECONDS
+        needed = DISTINCT_FLEETING_FRAME if is_fleeting else DISTINCT_SLIDE
+        if (changed(self._glances, glance) < needed).any():
             return False
         self._glances = np.vstack([self._glances[1 - self.MOST_REMEMBERED :], glance])
         return True
