@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import partial
 from operator import attrgetter
 
 from visword.errors import ImageError, OptionError
@@ -10,6 +12,7 @@ from visword.sources.disk import MAX_BYTES, cause, check_bytes, open_regular, re
 from visword.sources.exclusion import Exclusion, Patterns, is_system_name
 from visword.sources.formats import HEAD_BYTES, identify, is_image_name
 from visword.sources.names import ImageFile, PathInput, Skipped, canonical, is_url
+from visword.sources.passed_over import PassedOver
 
 __all__ = [
     "MAX_BYTES",
@@ -22,14 +25,17 @@ __all__ = [
     "find_files",
     "is_url",
     "read_file",
+    "read_head",
 ]
 
 
 def find_files(
-    paths: PathInput | Iterable[PathInput | ImageFile | Skipped], exclude: Patterns = ()
+    paths: PathInput | Iterable[PathInput | ImageFile | Skipped],
+    exclude: Patterns = (),
+    video: bool = False,
 ) -> Iterator[ImageFile | Skipped]:
     """Each file named, and each image in the folders and archives named, once and lazily."""
-    return Walk(exclude).files(paths)
+    return Walk(exclude, video).files(paths)
 
 
 def describe(source: str) -> ImageFile | Skipped:
@@ -54,10 +60,17 @@ def read_file(source: str) -> bytes:
             raise ImageError(cause(error)) from error
 
 
+def read_head(source: str) -> bytes:
+    """The first HEAD_BYTES of a local file."""
+    with open_regular(source) as stream:
+        return stream.read(HEAD_BYTES)
+
+
 class Walk:
     """Remembers folders rather than their files, so a million files cost little memory."""
 
-    def __init__(self, exclude: Patterns = ()) -> None:
+    def __init__(self, exclude: Patterns = (), video: bool = False) -> None:
+        self.passed_over = PassedOver(video)
         self.linked: list[str] = []  # the folders that links have led to
         self._exclusion = Exclusion(exclude)
         self._folders: set[str] = set()
@@ -85,7 +98,7 @@ class Walk:
         if not is_url(source) and os.path.isdir(source):
             yield from self._tree(source)
         elif is_url(source) or remote.is_archive(source):
-            for found in remote.find(source, self._exclusion):
+            for found in remote.find(source, self._exclusion, self.passed_over):
                 if found.key not in self._singles:
                     self._singles.add(found.key)
                     yield found
@@ -94,7 +107,8 @@ class Walk:
 
     def _single(self, source: str) -> Iterator[ImageFile | Skipped]:
         folder, name = os.path.split(source)
-        walked = folder in self._folders and os.path.exists(source) and _is_image(name, source)
+        in_walked_folder = folder in self._folders and os.path.exists(source)
+        walked = in_walked_folder and _is_wanted(name, source, PassedOver(self.passed_over.video))
         if not walked and source not in self._singles:
             self._singles.add(source)
             yield describe(source)
@@ -121,13 +135,16 @@ class Walk:
                     if os.path.isdir(target):
                         inner.append(target)
                         self.linked.append(target)
-                    elif _is_image(entry.name, target) or _may_be_lost_folder(entry.name, target):
+                    elif _may_be_lost_folder(entry.name, target) or self._takes(entry, target):
                         yield from self._single(target)
                 elif entry.is_dir():
                     inner.append(entry.path)
-                elif entry.path not in self._singles and _is_image(entry.name, entry.path):
+                elif entry.path not in self._singles and self._takes(entry, entry.path):
                     yield _describe_local(entry.path)
             pending.extend(reversed(inner))
+
+    def _takes(self, entry: os.DirEntry[str], source: str) -> bool:
+        return _is_wanted(entry.name, source, self.passed_over)
 
 
 def _describe_local(source: str) -> ImageFile | Skipped:
@@ -139,17 +156,16 @@ def _describe_local(source: str) -> ImageFile | Skipped:
     return ImageFile(source, status.st_size, status.st_mtime_ns, source)
 
 
-def _is_image(name: str, source: str) -> bool:
+def _is_wanted(name: str, source: str, others: PassedOver) -> bool:
     by_name = is_image_name(name)
     if by_name is not None:
         return by_name
     if _is_live_database(source):
         return False
-    try:
-        with open_regular(source) as stream:
-            return identify(stream.read(HEAD_BYTES)) is not None
-    except OSError, ImageError:
-        return False
+    with suppress(OSError, ImageError):
+        if identify(read_head(source)):
+            return True
+    return others.takes(name, partial(read_head, source))
 
 
 def _may_be_lost_folder(link_name: str, target: str) -> bool:
@@ -159,4 +175,4 @@ def _may_be_lost_folder(link_name: str, target: str) -> bool:
 
 def _is_live_database(source: str) -> bool:
     """An index may lie among its images, and closing its file would drop this process's locks."""
-    return os.path.exists(source.removesuffix("-shm") + "-shm")
+    return os.path.exists(source.removesuffix("-shm").removesuffix("-wal") + "-shm")

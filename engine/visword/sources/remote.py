@@ -20,26 +20,26 @@ from visword.sources import archives, stores
 from visword.sources.exclusion import Exclusion, is_system_name
 from visword.sources.formats import HEAD_BYTES, identify, is_image_name
 from visword.sources.names import ImageFile, Skipped, canonical, is_url
+from visword.sources.passed_over import ARCHIVE_ENDINGS, PassedOver
 
 _MEMBER = re.compile(r"(zip|tar)://(.*?)::(.+)", re.DOTALL)
-_TAR_ENDINGS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 _ANY_BYTES = "application/octet-stream"
 
 
 def is_archive(source: str) -> bool:
-    return _file_name(source).endswith((".zip", *_TAR_ENDINGS))
+    return _file_name(source).endswith(ARCHIVE_ENDINGS)
 
 
-def find(source: str, exclusion: Exclusion) -> Iterator[ImageFile | Skipped]:
+def find(source: str, exclusion: Exclusion, others: PassedOver) -> Iterator[ImageFile | Skipped]:
     """The object at a URL, or the images under it or in the archive that it names."""
     try:
         if inside := _split(source):
-            yield from _find_members(*inside, exclusion)
+            yield from _find_members(*inside, exclusion, others)
         elif is_archive(source):
             kind = "zip" if _file_name(source).endswith(".zip") else "tar"
-            yield from _find_members(kind, source, "", exclusion)
+            yield from _find_members(kind, source, "", exclusion, others)
         elif _is_folder(source, record := stores.info(source)):
-            yield from _find_objects(source, exclusion)
+            yield from _find_objects(source, exclusion, others)
         else:
             yield _object(source, record)
     except ImageError as error:
@@ -104,7 +104,7 @@ def _member(archive: archives.Archive, kind: str, location: str, name: str) -> I
 
 
 def _find_members(
-    kind: str, location: str, wanted: str, exclusion: Exclusion
+    kind: str, location: str, wanted: str, exclusion: Exclusion, others: PassedOver
 ) -> Iterator[ImageFile | Skipped]:
     """`wanted` is a member, a folder, a pattern such as *.jpg, or "" for all."""
     archive = archives.open_archive(kind, location)
@@ -123,7 +123,8 @@ def _find_members(
                 is_image = archives.guarded(location, partial(archive.starts_as_image, name))
             except ImageError:
                 is_image = True  # reading it will report the cause
-        if is_image:
+        content = partial(archives.read_member, kind, location, name)
+        if is_image or others.takes(posixpath.basename(name), content):
             yield _member(archive, kind, location, name)
 
 
@@ -141,7 +142,9 @@ def _is_folder(url: str, record: stores.Info) -> bool:
     return listed != [record["name"]]
 
 
-def _find_objects(folder: str, exclusion: Exclusion) -> Iterator[ImageFile | Skipped]:
+def _find_objects(
+    folder: str, exclusion: Exclusion, others: PassedOver
+) -> Iterator[ImageFile | Skipped]:
     try:
         records = stores.children(folder)
     except ImageError as error:
@@ -149,15 +152,15 @@ def _find_objects(folder: str, exclusion: Exclusion) -> Iterator[ImageFile | Ski
         return
     inner = []
     for name, record in sorted(records, key=itemgetter(0)):
-        url = f"{folder.removesuffix('/')}/{name}"
+        url, base = f"{folder.removesuffix('/')}/{name}", posixpath.basename(name)
         if is_system_name(name) or exclusion.covers(url):
             continue
         if record["type"] == "directory":
             inner.append(url)
-        elif _is_image_object(posixpath.basename(name), url, record):
+        elif _is_image_object(base, url, record) or others.takes(base, partial(_head, url)):
             yield _object(url, record)
     for url in inner:
-        yield from _find_objects(url, exclusion)
+        yield from _find_objects(url, exclusion, others)
 
 
 def _is_image_object(name: str, url: str, record: stores.Info) -> bool:
@@ -168,9 +171,10 @@ def _is_image_object(name: str, url: str, record: stores.Info) -> bool:
     if record.get("size") == 0 or mimetypes.guess_type(name)[0] not in (None, _ANY_BYTES):
         return False
     try:
-        head = stores.retrying(
-            lambda: stores.filesystem(url).cat_file(url, start=0, end=HEAD_BYTES)
-        )
+        return identify(_head(url)) is not None
     except ImageError:
         return True  # reading it will report the cause
-    return identify(head) is not None
+
+
+def _head(url: str) -> bytes:
+    return stores.retrying(lambda: stores.filesystem(url).cat_file(url, start=0, end=HEAD_BYTES))
