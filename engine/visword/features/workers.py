@@ -1,13 +1,14 @@
 """Worker processes for decoding and extraction, where one crash costs one image."""
 
 import functools
+import multiprocessing
 import os
 import signal
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
 from itertools import chain, islice
 from typing import Any, Protocol
 
@@ -115,6 +116,9 @@ if hasattr(os, "register_at_fork"):
 
 
 def _start_workers(count: int) -> Any:
+    if multiprocessing.current_process().daemon:  # as Celery's workers are; it may have no children
+        return ThreadPoolExecutor(count)
+
     from loky import ProcessPoolExecutor
 
     return ProcessPoolExecutor(

@@ -1,7 +1,6 @@
 """Two ways to k-means at up to a million words. Both take int16 points on the lattice."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 
 import faiss
 import numpy as np
@@ -32,9 +31,8 @@ def hierarchical(points: np.ndarray, words: int, seed: int, advance: Advance) ->
     quotas = _apportion(words, np.diff(starts))
 
     def split(cell: int) -> np.ndarray:
-        with _one_faiss_thread():
-            members = points[order[starts[cell] : starts[cell + 1]]]
-            return _lloyd(members, int(quotas[cell]), seed + cell, ITERATIONS)
+        members = points[order[starts[cell] : starts[cell + 1]]]
+        return _lloyd(members, int(quotas[cell]), seed + cell, ITERATIONS, one_core=True)
 
     used, parts = np.flatnonzero(quotas), []
     for batch in np.array_split(used, STEPS // 2):
@@ -64,13 +62,26 @@ def minibatch(points: np.ndarray, words: int, seed: int, advance: Advance) -> Qu
     return _arrange(means, _cells_over(means, seed))[0]
 
 
-def _lloyd(points: np.ndarray, count: int, seed: int, iterations: int) -> np.ndarray:
+def _lloyd(
+    points: np.ndarray, count: int, seed: int, iterations: int, one_core: bool = False
+) -> np.ndarray:
     if len(points) > 256 * count:  # faiss would use no more; sampling first saves a float copy
         points = points[np.random.default_rng(seed).choice(len(points), 256 * count, replace=False)]
     kmeans = faiss.Kmeans(
         points.shape[1], count, niter=iterations, seed=seed % 2**31, min_points_per_centroid=1
     )
-    kmeans.train(points.astype(np.float32))
+
+    def train() -> None:
+        if one_core:
+            faiss.omp_set_num_threads(1)  # for this thread alone
+        kmeans.train(points.astype(np.float32))
+
+    # OpenMP keeps a team for each thread that has called it. A fork copies that thread without its
+    # team, which it would then wait for for ever. A new thread has none, and leaves none behind.
+    thread = ThreadPoolExecutor(1)
+    trained = thread.submit(train)
+    thread.shutdown(wait=False)
+    trained.result()
     return to_lattice(np.asarray(kmeans.centroids))
 
 
@@ -97,13 +108,3 @@ def _arrange(means: np.ndarray, cells: np.ndarray) -> tuple[Quantizer, np.ndarra
     homes = Quantizer.flat(cells).nearest(centroids.astype(np.int16)).ravel()
     order, starts = group(homes, len(cells))
     return Quantizer(cells[np.diff(starts) > 0], np.unique(starts), centroids[order]), order
-
-
-@contextmanager
-def _one_faiss_thread() -> Iterator[None]:
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield
-    finally:
-        faiss.omp_set_num_threads(before)
