@@ -209,3 +209,31 @@ def test_plots_are_written(cli, indexed, query, photos):
     assert "exists already" in cli("plot", "keypoints", query, "-o", "0.jpg").err
     assert ".png" in cli("plot", "keypoints", query, "-o", "picture.doc").err
     assert "'x'" in cli("plot", "words", indexed, query, "x", "-o", "words.png").err
+
+
+def test_only_matches_or_only_the_queries_without_one(cli, indexed, query):
+    Image.effect_mandelbrot((400, 300), (-0.8, 0, -0.6, 0.2), 200).save("new.png")
+    queries = [query, "new.png", "missing.jpg"]
+    (line,) = cli("search", indexed, *queries, "--matches", "--json").lines
+    assert sorted(names(line)) == ["motorcycle_left.jpg", "sku-1", "sku-2", "sku-3"]
+    new = cli("search", indexed, *queries, "--unmatched")
+    assert (new.out, new.status) == (f"{Path('new.png').resolve()}\n", 3)
+
+    statuses = [cli("search", indexed, each, "--require-match").status for each in queries]
+    assert statuses == [0, 4, 1]
+    assert cli("search", indexed, query, "--unmatched", "--no-verify").status == 2
+
+
+def test_the_table_places_several_things_in_the_query(cli, indexed, photos):
+    shelf = Image.new("RGB", (1112, 512))
+    shelf.paste(photo("astronaut"))
+    shelf.paste(photo("coffee"), (512, 50))
+    shelf.save("shelf.png")
+    header, *rows = cli("search", indexed, "shelf.png", "--matches").out.splitlines()
+    cells = [row[header.index("in query") :].split() for row in rows]
+    boxes = {Path(key).stem: json.loads(f"[{box}]") for box, key in cells}
+    assert boxes == {
+        "astronaut": pytest.approx([0, 0, 512, 512], abs=4),
+        "coffee": pytest.approx([512, 50, 600, 400], abs=4),
+    }
+    assert "in query" not in cli("search", indexed, photos / "coffee.jpg").out

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 from visword.text import plain
 
@@ -30,6 +30,13 @@ def show_table(rows: Iterable[Sequence[object]], align: str = "") -> None:
     for row in cells:
         padded = [f"{c:{side}{width}}" for c, side, width in zip(row, sides, widths, strict=True)]
         print("  ".join(padded).rstrip())
+
+
+def show_rows(rows: Sequence[Mapping[str, str]], text: Container[str]) -> None:
+    """A table with a header, less the columns that no row fills. All but `text` are numbers."""
+    names = [name for name in rows[0] if any(row[name] for row in rows)]
+    align = "".join("<" if name in text else ">" for name in names)
+    show_table([names, *([row[name] for name in names] for row in rows)], align)
 
 
 def counted(count: int, noun: str) -> str:

@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
-from visword.cli.output import say, show, show_json, show_table
+from visword.cli.output import say, show, show_json, show_rows
 from visword.cli.status import finish
 from visword.search.results import verdict
 
@@ -13,6 +13,10 @@ if TYPE_CHECKING:
     from visword.indexing.sync import SyncReport
     from visword.matching.outline import Outline
     from visword.search.results import Hit, Results
+
+type Box = tuple[int, int, int, int]  # x, y, width, height
+
+MOST_OF_A_QUERY = 2 / 3  # of its area; a match that covers less leaves room for other things
 
 
 def end_with_report(report: Report | SyncReport, as_json: bool, lead: str = "") -> None:
@@ -29,36 +33,46 @@ def end_with_report(report: Report | SyncReport, as_json: bool, lead: str = "") 
 
 
 def show_hits(results: Results) -> None:
-    """A table of hits, without the columns that none of them fills."""
+    """A table of hits, with their boxes in the query if it shows more than what they match."""
     if not results:
         show("no hits")
         return
-    rows = [_cells(rank, hit) for rank, hit in enumerate(results, 1)]
-    names = [name for name in rows[0] if any(row[name] for row in rows)]
-    align = "".join(">" if name in ("#", "score", "inliers") else "<" for name in names)
-    show_table([names, *([row[name] for name in names] for row in rows)], align)
+    in_query = [_box(hit.query_outline, results.query_size) for hit in results]
+    width, height = results.query_size or (0, 0)
+    if not any(box and box[2] * box[3] < MOST_OF_A_QUERY * width * height for box in in_query):
+        in_query = [None] * len(results)
+    rows = [_cells(place + 1, hit, in_query[place]) for place, hit in enumerate(results)]
+    show_rows(rows, text=rows[0].keys() - {"#", "score", "inliers"})
 
 
 def corners(outline: Outline) -> str:
     return " ".join(f"({round(x)}, {round(y)})" for x, y in outline)
 
 
-def _cells(rank: int, hit: Hit) -> dict[str, str]:
+def _cells(rank: int, hit: Hit, in_query: Box | None) -> dict[str, str]:
     return {
         "#": str(rank),
         "verdict": verdict(hit),
         "score": f"{hit.score:.5f}",
         "inliers": "" if hit.inliers is None else str(hit.inliers),
-        "at x,y,w,h": _box(hit.outline, hit.size) if hit.outline else "",
+        "at x,y,w,h": _as_region(_box(hit.outline, hit.size)),
+        "in query": _as_region(in_query),
         "key": hit.key,
         "metadata": json.dumps(hit.metadata, ensure_ascii=False) if hit.metadata else "",
     }
 
 
-def _box(outline: Outline, size: tuple[int, int]) -> str:
-    """The part of the found image that the outline covers, in the form that --region takes."""
+def _box(outline: Outline | None, size: tuple[int, int] | None) -> Box | None:
+    """The part of a picture of this size that the outline covers."""
+    if not outline or not size:
+        return None
     xs, ys = (
         [round(min(max(value, 0), side)) for value in values]
         for values, side in zip(zip(*outline, strict=True), size, strict=True)
     )
-    return f"{min(xs)},{min(ys)},{max(xs) - min(xs)},{max(ys) - min(ys)}"
+    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+
+
+def _as_region(box: Box | None) -> str:
+    """In the form that --region takes."""
+    return ",".join(map(str, box or ()))

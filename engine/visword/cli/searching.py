@@ -2,16 +2,17 @@
 
 import sys
 from collections.abc import Iterator, Sequence
+from copy import replace
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from visword.cli import parameters as shared
 from visword.cli.opening import open_index, stored_key, stored_prefix
 from visword.cli.output import say, show, show_json, show_table
 from visword.cli.reports import corners, show_hits
-from visword.cli.status import finish
+from visword.cli.status import Status, finish
 from visword.cli.where import parse_where
 from visword.errors import ImageError, OptionError, UnknownKeyError
 from visword.search.results import verdict
@@ -44,6 +45,15 @@ def search(
     where: shared.Where = None,
     prefix: shared.Prefix = None,
     group_by: shared.GroupBy = None,
+    matches: Annotated[
+        bool, Option("--matches", help="Print only the matches, and the queries that have one.")
+    ] = False,
+    unmatched: Annotated[
+        bool, Option("--unmatched", help="Print only the queries that have no match, one a line.")
+    ] = False,
+    require_match: Annotated[
+        bool, Option("--require-match", help="End with status 4 if a query has no match.")
+    ] = False,
     memory: shared.Memory = None,
     scheduler: shared.Scheduler = None,
     partial: shared.Partial = False,
@@ -59,9 +69,14 @@ def search(
       visword search photos.db query.jpg --region 120,80,300,200 --mirror
       visword search shop.db queries/ -k 3 --where brand=acme --where 'year>=1900' --json
       visword search shop.db --key sku-17
+      visword search shop.db uploads/ --unmatched
     """
     if not paths and not keys:
         raise BadParameter("give the index and then the images to search for, or --key")
+    if matches and unmatched:
+        raise BadParameter("--matches and --unmatched exclude each other")
+    if (matches or unmatched or require_match) and not verify:
+        raise BadParameter("only a search that verifies has matches; leave out --no-verify")
     options: SearchArguments = {
         "scoring": scoring,
         "verify": verify,
@@ -90,12 +105,22 @@ def search(
             index.search_stream(images, k, progress=progress, **options),
             _search_keys(index, keys or (), k, options),
         )
-        failed = incomplete = 0
+        failed = incomplete = without_match = 0
         for results in found:
-            _show_results(results, as_json, headed=queries > 1)
+            _say_faults(results)
+            if unmatched:
+                _show_unmatched(results, as_json)
+            elif not matches:
+                _show_results(results, as_json, headed=queries > 1)
+            elif results.matches:
+                only = replace(results, hits=tuple(results.matches))
+                _show_results(only, as_json, headed=queries > 1)
+            without_match += not results.matches
             failed += results.error is not None
             incomplete += bool(results.missing_shards)
     finish(queries - failed, failed + incomplete)
+    if require_match and without_match:
+        raise Exit(Status.NO_MATCH)
 
 
 def _search_keys(
@@ -110,11 +135,24 @@ def _search_keys(
             yield Results(query=key, error=error)
 
 
-def _show_results(results: Results, as_json: bool, headed: bool) -> None:
+def _say_faults(results: Results) -> None:
     if results.error:
         say(f"visword: {results.query}: {results.error}")
     if results.missing_shards:
         say(f"visword: {results.query}: searched without {', '.join(results.missing_shards)}")
+
+
+def _show_unmatched(results: Results, as_json: bool) -> None:
+    """A query that failed, or that missed a shard, is not known to have no match."""
+    if results.matches or results.error or results.missing_shards:
+        return
+    if as_json:
+        show_json(results.to_dict())
+    else:
+        show(str(results.query))
+
+
+def _show_results(results: Results, as_json: bool, headed: bool) -> None:
     if as_json:
         show_json(results.to_dict())
     elif not results.error:

@@ -13,6 +13,7 @@ class Status(IntEnum):
     FAILURE = 1
     USAGE = 2
     PARTIAL = 3
+    NO_MATCH = 4  # only where it is asked for
     INTERRUPTED = 130  # as shells report SIGINT
     PIPE_CLOSED = 141  # and SIGPIPE
 

@@ -17,7 +17,7 @@ def train(
         list[str],
         Argument(metavar="PATH", help="Files, folders, archives or URLs; - reads a list."),
     ],
-    words: Annotated[int, Option(metavar="N", help="From 16 to 1,000,000.")] = 100_000,
+    words: Annotated[int, Option(metavar="N", help="From 16 to 1,048,576.")] = 100_000,
     method: Annotated[
         str, Option(metavar="NAME", help="hierarchical, minibatch, mean-shift or agglomerative.")
     ] = "hierarchical",

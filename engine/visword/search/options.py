@@ -2,19 +2,23 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypedDict, get_args
 
 from visword.errors import OptionError
 from visword.options import check_choice, check_count
 from visword_storage.catalogue.filters import Filter
 
-SCORINGS = ("signature", "tfidf")
+type Scoring = Literal["signature", "tfidf"]
+
+SCORINGS = get_args(Scoring.__value__)
+USUAL_HITS = 10
 
 
 class SearchArguments(TypedDict, total=False):
     """The keyword arguments of every search call. `SearchOptions` has their meanings."""
 
+    options: SearchOptions  # which the other arguments then change
     scoring: str
     verify: bool
     region: tuple[float, float, float, float] | None
@@ -28,7 +32,7 @@ class SearchArguments(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class SearchOptions:
-    k: int = 10  # the most hits to return
+    k: int = USUAL_HITS  # the most hits to return
     scoring: str = "signature"
     verify: bool = True  # check geometry, which gives verdicts and outlines
     region: tuple[float, float, float, float] | None = None  # x, y, width, height of the query
@@ -50,6 +54,21 @@ class SearchOptions:
         if not isinstance(self.group_by, str | None):
             raise OptionError(f"group_by must name a metadata field, not {self.group_by!r}")
         object.__setattr__(self, "filter", Filter.parse(self.where, self.prefix))
+
+    @classmethod
+    def of(
+        cls, k: int | SearchOptions | None, arguments: SearchArguments, usual_k: int = USUAL_HITS
+    ) -> SearchOptions:
+        """What a call asks for. Whole options come as `options=`, or in the place of `k`."""
+        changes: dict[str, Any] = {**arguments}
+        given = k if isinstance(k, SearchOptions) else changes.pop("options", None)
+        if k is not None and k is not given:
+            changes["k"] = k
+        if given is None:
+            return cls(**{"k": usual_k} | changes)
+        if not isinstance(given, SearchOptions):
+            raise OptionError(f"options must be a SearchOptions, not {given!r}")
+        return replace(given, **changes)
 
     def group_of(self, key: str, metadata: Mapping[str, Any]) -> tuple[bool, str]:
         """What hits of one group share. One with no value to group by is a group of its own."""

@@ -41,6 +41,7 @@ class Results(Sequence[Hit]):
     error: ViswordError | None = None  # why one of many queries has no hits
     image: Any = field(default=None, repr=False, compare=False)  # the query, for drawing
     missing_shards: tuple[str, ...] = ()  # those that a partial search went without
+    query_size: tuple[int, int] | None = field(default=None, compare=False)
 
     @property
     def matches(self) -> list[Hit]:

@@ -128,7 +128,8 @@ class Searcher:
     ) -> Results:
         if options.expand is None and options.verify and self.settings.expand:
             options = replace(options, expand=True)
-        return search(part, probes, options, self.settings.shortlist, leave_out)
+        results = search(part, probes, options, self.settings.shortlist, leave_out)
+        return replace(results, query_size=probes[0].size if probes else None)
 
     def probes_of(self, views: Views) -> list[Probe]:
         return Probe.of_views(self.vocabulary, views, self.settings.assignments)
