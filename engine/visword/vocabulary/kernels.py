@@ -6,9 +6,8 @@ import numpy as np
 from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from visword_storage.compiled import inlined, intrinsic, kernel
+from visword_storage.compiled import inlined, intrinsic, kernel, popcount
 
 SIGNATURE_BITS = 64
 LANES = 16  # points and centroids are padded with zeros to a multiple of this width
@@ -145,7 +144,7 @@ def nearest_in_cells(
             for block in range(first_word // BLOCK, (end_word + BLOCK - 1) // BLOCK):
                 nearer = _score_block(points, rows, centroids, block, half_norms, limits, scores)
                 while nearer:
-                    bit = trailing_zeros(nearer)
+                    bit = popcount(np.uint64(~nearer & (nearer - 1)))  # the lowest that is set
                     nearer &= nearer - 1
                     i, word = bit // BLOCK, block * BLOCK + bit % BLOCK
                     if scores[bit] < limits[i] and first_word <= word < end_word:
