@@ -42,6 +42,17 @@ def photo_index(photos, tmp_path_factory):
         yield index
 
 
+@pytest.fixture(scope="session")
+def network():
+    """The learned embedding's network. Its weights are downloaded if they are not cached."""
+    try:
+        from visword.features.embedding.network import network
+
+        return network()
+    except (visword.MissingExtraError, visword.WeightsError) as error:
+        pytest.skip(f"needs the learned preset: {error}")
+
+
 @pytest.fixture
 def toy_index(tmp_path):
     """An empty index for the features of `tests.invented`."""

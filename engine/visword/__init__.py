@@ -22,6 +22,7 @@ from visword.errors import (
     UnknownKeyError,
     ViswordError,
     VocabularyError,
+    WeightsError,
 )
 
 if TYPE_CHECKING:
@@ -93,6 +94,7 @@ __all__ = [
     "ViswordError",
     "Vocabulary",
     "VocabularyError",
+    "WeightsError",
     "compare",
     "explain_pair",
     "extract",

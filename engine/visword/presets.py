@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
+from visword.features.embedding.weights import PUBLISHED_DIGEST
 from visword.features.settings import Extraction
 from visword.options import check_choice
 
@@ -21,7 +22,10 @@ class Settings:
 
     @classmethod
     def of(cls, preset: str, vocabulary: Vocabulary) -> Settings:
-        """A preset, with the extractor whose features the vocabulary was trained on."""
+        """A preset, with the extractor whose features the vocabulary was trained on.
+
+        The learned one also names the weights at hand, which may first be downloaded.
+        """
         check_choice("preset", preset, PRESETS)
         chosen = PRESETS[preset]
         extraction = replace(
@@ -30,6 +34,10 @@ class Settings:
         if not extraction.is_own_sift and preset in OTHER_EXTRACTORS:
             area, limit = OTHER_EXTRACTORS[preset]
             extraction = replace(extraction, area=area, limit=limit)
+        if extraction.weights:
+            from visword.features.embedding.network import network
+
+            extraction = replace(extraction, weights=network().digest)
         return replace(chosen, extraction=extraction)
 
     def to_bytes(self) -> bytes:
@@ -48,6 +56,7 @@ PRESETS = {
         Settings("default", Extraction(strips=True), 5, 100, False),
         Settings("detailed", Extraction(growth=12, strips=True), 5, 100, False),
         Settings("accurate", Extraction(area=880 * 660, limit=3000, strips=True), 8, 200, True),
+        Settings("learned", Extraction(strips=True, weights=PUBLISHED_DIGEST), 5, 100, False),
     )
 }
 
@@ -56,5 +65,6 @@ OTHER_EXTRACTORS = {
     "fast": (320 * 240, 600),
     "default": (480 * 360, 1200),
     "detailed": (480 * 360, 1200),
+    "learned": (480 * 360, 1200),
     "accurate": (640 * 480, 3000),
 }

@@ -53,7 +53,9 @@ def _classify() -> None:
 def train(
     model: ModelPath,
     folder: ClassFolders,
-    method: Annotated[str, Option(metavar="NAME", help="fisher, pyramid or bayes.")] = "fisher",
+    method: Annotated[
+        str, Option(metavar="NAME", help="fisher, pyramid, bayes or learned.")
+    ] = "fisher",
     words: Annotated[
         int | None, Option(help="Words: 32 for fisher, 200 for pyramid, 1000 for bayes.")
     ] = None,
@@ -161,6 +163,7 @@ def themes(
         str | None,
         Option(metavar="FOLDER", help="Draw each theme's typical images as FOLDER/theme-N.png."),
     ] = None,
+    method: Annotated[str, Option(metavar="NAME", help="words or learned.")] = "words",
     words: Annotated[int, Option(help="The size of the vocabulary to learn.")] = 200,
     features: FeatureKind = None,
     vocabulary: VocabularyPath = None,
@@ -186,7 +189,7 @@ def themes(
         Path(sheets).mkdir(parents=True, exist_ok=True)
         for existing in Path(sheets).glob("theme-*.png"):
             check_free(existing, overwrite)
-    found = Themes(count, words, features=features, vocabulary=vocabulary, seed=seed)
+    found = Themes(count, words, method=method, features=features, vocabulary=vocabulary, seed=seed)
     found.fit(with_standard_input(paths))
     for number, theme in enumerate(found.themes_):
         title = f"theme {number}: {counted(len(theme.keys), 'image')}"

@@ -1,5 +1,7 @@
 """The features of one image."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from visword.errors import NoFeaturesError
@@ -20,12 +22,15 @@ def extract(image: Image, features: str = "sift") -> Features:
 
 
 def extract_with(settings: Extraction, image: Image, region: Region | None = None) -> Features:
-    """The features of an image, or of a region of it. There is at least one."""
+    """The features of an image, or of a region of it. There is at least one, or an embedding."""
     if isinstance(image, Features):
         found = image if region is None else _within(image, region)
+        if settings.weights is None and found.embedding is not None:
+            found = replace(found, embedding=None)
     else:
-        found = detect(settings, decode_for(settings, image, region, sample=False))
-    if not len(found):
+        picture = decode_for(settings, image, region, sample=settings.weights is not None)
+        found = detect(settings, picture)
+    if not len(found) and found.embedding is None:
         where = "image" if region is None else "region"
         raise NoFeaturesError(f"no features: the {where} is blank, too small or too smooth")
     return found
@@ -34,7 +39,7 @@ def extract_with(settings: Extraction, image: Image, region: Region | None = Non
 def decode_for(
     settings: Extraction, image: ImageInput, region: Region | None, sample: bool = True
 ) -> Picture:
-    """The `sample` of colours is for the sketch, and does not change the grey pixels."""
+    """The `sample` of colours is for the sketch and the embedding. It leaves the grey pixels."""
     quick = settings.is_own_sift
     enlarge = MOST_OWN_SIFT_ENLARGEMENT if settings.is_own_sift else MOST_ENLARGEMENT
     return decode(
@@ -48,12 +53,20 @@ def detect(settings: Extraction, picture: Picture) -> Features:
     keypoints, descriptors = kind.detect(picture.pixels, settings.limit_for(w, h))
     across, down = w / picture.pixels.shape[1], h / picture.pixels.shape[0]
     scale = (across, down, (across * down) ** 0.5, 1)
-    return Features(
-        (keypoints + np.array([0.5, 0.5, 0, 0])) * scale + (x, y, 0, 0), descriptors, picture.size
-    )
+    placed = (keypoints + np.array([0.5, 0.5, 0, 0])) * scale + (x, y, 0, 0)
+    return Features(placed, descriptors, picture.size, embedding_with(settings, picture))
+
+
+def embedding_with(settings: Extraction, picture: Picture) -> np.ndarray | None:
+    if settings.weights is None:
+        return None
+    from visword.features.embedding.picture import embedding_of
+
+    return embedding_of(picture, settings.weights)
 
 
 def _within(features: Features, region: Region) -> Features:
+    """Without the embedding, which describes more than the region."""
     x, y, w, h = checked_region(region, features.size)
     offsets = features.keypoints[:, :2] - (x, y)
     inside = ((offsets >= 0) & (offsets <= (w, h))).all(axis=1)

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from visword.errors import ImageError
+from visword.features.embedding.vectors import quantized
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,11 +15,13 @@ class Features:
 
     `keypoints` is (n, 4): x, y, diameter, and degrees clockwise from the x axis. The top left
     corner of the picture is (0, 0). `descriptors` is (n, d), and `size` is (width, height).
+    `embedding` is the whole picture's, (384,), from an index of the `learned` preset.
     """
 
     keypoints: np.ndarray
     descriptors: np.ndarray
     size: tuple[int, int]
+    embedding: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         keypoints = checked_matrix(self.keypoints, "keypoints").astype(np.float32, copy=False)
@@ -42,6 +45,8 @@ class Features:
         object.__setattr__(self, "keypoints", keypoints)
         object.__setattr__(self, "descriptors", descriptors)
         object.__setattr__(self, "size", (int(size[0]), int(size[1])))
+        if self.embedding is not None:
+            object.__setattr__(self, "embedding", quantized(self.embedding))
 
     def __len__(self) -> int:
         return len(self.keypoints)

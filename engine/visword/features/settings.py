@@ -26,6 +26,7 @@ class Extraction:
     version: int = NEWEST
     growth: float = 1  # a picture that has the pixels gets up to this many times area and limit
     strips: bool = False  # whether a long strip or a panorama gets more too
+    weights: str | None = None  # if pictures get a learned embedding, its weights' SHA-256
 
     def __post_init__(self) -> None:
         if self.version == NEWEST:

@@ -1,6 +1,6 @@
 """A query's features: of the picture or a region of it, upright and perhaps mirrored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -41,4 +41,5 @@ def _mirrored(settings: Extraction, image: Image, region: Region, upright: Featu
     picture = decode_for(settings, image, region)
     x, y, w, h = picture.region
     pixels = np.ascontiguousarray(picture.pixels[:, ::-1])
-    return detect(settings, Picture(pixels, picture.size, (width - x - w, y, w, h)))
+    turned = Picture(pixels, picture.size, (width - x - w, y, w, h))
+    return detect(replace(settings, weights=None), turned)

@@ -7,6 +7,7 @@ require("sklearn", "recognition")
 
 from visword.recognition.classifier import ImageClassifier, Prediction
 from visword.recognition.comparison import Neighbours, nearest, similarity
+from visword.recognition.embeddings import Embeddings
 from visword.recognition.evaluation import Evaluation, labelled_images
 from visword.recognition.fisher import FisherVectors
 from visword.recognition.histograms import BagOfWords, TfIdf
@@ -17,6 +18,7 @@ from visword.recognition.themes import Theme, Themes
 
 __all__ = [
     "BagOfWords",
+    "Embeddings",
     "Evaluation",
     "FisherVectors",
     "ImageClassifier",

@@ -1,4 +1,4 @@
-"""From labelled images to a classifier, by one of three methods."""
+"""From labelled images to a classifier, by one of four methods."""
 
 import logging
 import os
@@ -16,6 +16,7 @@ from visword.errors import ImageError, OptionError
 from visword.features.batch import Images, Source
 from visword.options import check_choice
 from visword.recognition import model_file
+from visword.recognition.embeddings import Embeddings, refuse_word_options
 from visword.recognition.encoder import Area, Encoder
 from visword.recognition.evaluation import Evaluation
 from visword.recognition.fisher import FisherVectors
@@ -33,7 +34,7 @@ from visword.recognition.svm import (
 )
 from visword.sources.files import Skipped
 
-METHODS = ("fisher", "pyramid", "bayes")
+METHODS = ("fisher", "pyramid", "bayes", "learned")
 BAYES_WORDS = 1000  # of a small vocabulary, most words are present in most images
 IMAGES_AT_ONCE = 2048  # bounds the memory that predicting takes
 
@@ -48,11 +49,12 @@ class Prediction:
 
 
 class ImageClassifier(ClassifierMixin, BaseEstimator):
-    """Classify images by their visual words.
+    """Classify images by their visual words, or by a learned embedding.
 
-    - "fisher": Fisher vectors of multi-scale dense RootSIFT, and a linear SVM. The most accurate.
+    - "fisher": Fisher vectors of multi-scale dense RootSIFT, and a linear SVM.
     - "pyramid": spatial pyramid matching, an SVM with the histogram intersection kernel.
     - "bayes": Naive Bayes on the presence or absence of each word. It alone gives posteriors.
+    - "learned": DINOv2-small's embedding and a linear SVM. The most accurate; it needs an extra.
 
     An option left at None takes the method's default. `C` is the SVMs' cost of a margin error,
     and `smoothing` is the count that Naive Bayes adds to each presence and absence.
@@ -164,6 +166,9 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         check_choice("method", self.method, METHODS)
         check_positive("C", self.C)
         check_positive("smoothing", self.smoothing)
+        if self.method == "learned":
+            refuse_word_options(self)
+            return Embeddings(progress=self.progress), LinearSVM(self.C)
         names = "words", "levels", "features", "vocabulary", "seed", "progress"
         given = {name: value for name in names if (value := getattr(self, name)) is not None}
         given["area"] = self.area

@@ -66,7 +66,11 @@ class Encoder(TransformerMixin, BaseEstimator):
         """Fit, and return the sources, of which some may now be their `Features`."""
         raise NotImplementedError
 
-    def _encode(self, features: Features) -> Any:
+    def _read(self, sources: list[Source]) -> Iterator[tuple[Source, Any]]:
+        """Each source with what `_encode` takes, or with the `ImageError` that it caused."""
+        return extract_many(self.extraction_, sources)
+
+    def _encode(self, features: Any) -> Any:
         raise NotImplementedError
 
     def _stack(self, rows: Iterator[Any], count: int) -> Any:
@@ -83,12 +87,12 @@ class Encoder(TransformerMixin, BaseEstimator):
         """Matrices of at most `size` images each."""
         with progress_bar("Describing", len(sources), self.progress) as advance:
 
-            def encode(features: Features | None) -> Any:
+            def encode(features: Any) -> Any:
                 row = None if features is None else self._encode(features)
                 advance(1)
                 return row
 
-            found = extracted(self.extraction_, sources, range(len(sources)), on_failure)
+            found = _noting_failures(self._read(sources), range(len(sources)), on_failure)
             for first in range(0, len(sources), size):
                 count = min(size, len(sources) - first)
                 with threadpool_limits(1, "blas"):  # each core has an image of its own
@@ -103,6 +107,14 @@ def extracted(
     on_failure: OnFailure,
 ) -> Iterator[Features | None]:
     results = extract_many(settings, (sources[position] for position in positions))
+    return _noting_failures(results, positions, on_failure)
+
+
+def _noting_failures[Result](
+    results: Iterator[tuple[Source, Result | ImageError]],
+    positions: Sequence[int] | np.ndarray,
+    on_failure: OnFailure,
+) -> Iterator[Result | None]:
     for position, (_, result) in zip(positions, results, strict=True):
         if isinstance(result, ImageError):
             on_failure(int(position), result)

@@ -15,15 +15,17 @@ from visword.errors import ViswordError
 from visword.features.settings import Extraction
 from visword.options import check_count
 from visword.outputs import replacing
+from visword.recognition.embeddings import Embeddings
 from visword.recognition.encoder import Encoder, extraction
 from visword.recognition.fisher import FisherVectors, Mixture
+from visword.recognition.histograms import BagOfWords
 from visword.recognition.pyramid import MOST_LEVELS
 from visword.recognition.svm import IntersectionSVM, LinearSVM
 from visword.sources.disk import open_regular
 from visword.vocabulary.vocabulary import Vocabulary
 
 FORMAT = "visword classifier"
-VERSION = 2  # which adds the extractor's version
+VERSION = 2  # which adds the extractor's version, and the learned method
 
 # A learner's attributes: weights, a row a class, and a number a class.
 _WEIGHTS = {
@@ -56,7 +58,8 @@ def write(path: str | os.PathLike[str], model: Model, overwrite: bool) -> None:
         "version": VERSION,
         "options": model.options,
         "classes": model.classes.tolist(),
-        "levels": encoder.levels,  # the options may leave it to a default, which may change
+        # The options may leave it to a default, which may change.
+        "levels": getattr(encoder, "levels", None),
         "extraction": asdict(encoder.extraction_),
     }
     text = json.dumps(header, default=lambda number: number.item())
@@ -64,7 +67,7 @@ def write(path: str | os.PathLike[str], model: Model, overwrite: bool) -> None:
     arrays["header"] = np.frombuffer(text.encode(), np.uint8)
     if isinstance(encoder, FisherVectors):
         arrays |= asdict(encoder.mixture_)
-    else:
+    elif isinstance(encoder, BagOfWords):
         arrays["vocabulary"] = np.frombuffer(encoder.vocabulary_.to_bytes(), np.uint8)
     if isinstance(learner, IntersectionSVM):
         arrays |= {name: getattr(learner.support_vectors_, name) for name in _CSR}
@@ -101,8 +104,12 @@ def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray], parts: Pa
     """Kernels check no bounds, so every shape is checked here."""
     encoder, learner = parts(header["options"])
     model = Model(header["options"], np.array(header["classes"]), encoder, learner)
-    model.encoder.levels = header["levels"]
-    _restore_encoder(model.encoder, Extraction.from_stored(header["extraction"]), arrays)
+    settings = Extraction.from_stored(header["extraction"])
+    if isinstance(encoder, Embeddings):
+        encoder.extraction_ = Extraction(weights=str(settings.weights))
+    else:
+        model.encoder.levels = header["levels"]
+        _restore_words(model.encoder, settings, arrays)
     classes = len(model.classes)
     columns = learner.n_features_in_ = model.encoder.width_
     if isinstance(learner, IntersectionSVM):
@@ -117,7 +124,7 @@ def _restore(header: dict[str, Any], arrays: Mapping[str, np.ndarray], parts: Pa
     return model
 
 
-def _restore_encoder(encoder: Any, settings: Extraction, arrays: Mapping[str, np.ndarray]) -> None:
+def _restore_words(encoder: Any, settings: Extraction, arrays: Mapping[str, np.ndarray]) -> None:
     check_count("levels", encoder.levels, 0, MOST_LEVELS)
     if settings.limit is not None:
         check_count("limit", settings.limit)

@@ -1,4 +1,4 @@
-"""Grouping an unlabelled collection into themes, by k-means on its histograms."""
+"""Grouping an unlabelled collection into themes, by k-means on its histograms or embeddings."""
 
 import warnings
 from dataclasses import dataclass
@@ -14,13 +14,15 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
 from visword.errors import OptionError
-from visword.options import check_count
-from visword.recognition.encoder import Area
+from visword.options import check_choice, check_count
+from visword.recognition.embeddings import Embeddings, refuse_word_options
+from visword.recognition.encoder import Area, Encoder
 from visword.recognition.histograms import BagOfWords, GivenVocabulary
 from visword.recognition.sources import Failures, listed, name_of
 from visword.recognition.vectors import as_sparse, check_width, densified
 from visword.sources.files import Skipped
 
+METHODS = ("words", "learned")
 RESTARTS = 4
 
 
@@ -36,7 +38,8 @@ class Themes(ClusterMixin, BaseEstimator):
     """Cluster images, or a sparse matrix of their histograms, into at most `themes` groups.
 
     After `fit`, `themes_` lists the groups, largest first, and `labels_` gives each image's. It is
-    -1 for those in `skipped_`. The other options are those of `BagOfWords`.
+    -1 for those in `skipped_`. The "learned" `method` describes images by `Embeddings`, and
+    "words" by `BagOfWords`, whose options the others are.
     """
 
     def __init__(
@@ -44,6 +47,7 @@ class Themes(ClusterMixin, BaseEstimator):
         themes: int = 8,
         words: int = 200,
         *,
+        method: str = "words",
         features: str | None = None,
         vocabulary: GivenVocabulary = None,
         area: Area = "auto",
@@ -52,6 +56,7 @@ class Themes(ClusterMixin, BaseEstimator):
     ) -> None:
         self.themes = themes
         self.words = words
+        self.method = method
         self.features = features
         self.vocabulary = vocabulary
         self.area = area
@@ -61,21 +66,22 @@ class Themes(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: object = None) -> Self:
         check_count("themes", self.themes)
         check_count("seed", self.seed, 0)
+        check_choice("method", self.method, METHODS)
         if scipy.sparse.issparse(X):
-            encoder, counts = None, as_sparse(X)
-            keys = [f"image {row}" for row in range(counts.shape[0])]
-            empty = np.flatnonzero(counts.sum(axis=1) == 0)
+            encoder, vectors = None, self._histograms(X)
+            keys = [f"image {row}" for row in range(vectors.shape[0])]
+            empty = np.flatnonzero(~_is_described(vectors))
             skipped = tuple(Skipped(keys[row], "its histogram is empty") for row in empty)
         else:
             sources, encoder = listed(X), self._encoder()
             self._require(len(sources))
             failures = Failures(sources)
-            counts = encoder._encode_all(encoder._learn(sources, failures.note), failures.note)
+            vectors = encoder._encode_all(encoder._learn(sources, failures.note), failures.note)
             keys = [name_of(sources, row) for row in range(len(sources))]
             skipped = failures.skipped
-        rows = np.flatnonzero(counts.sum(axis=1))
+        rows = np.flatnonzero(_is_described(vectors))
         self._require(len(rows))
-        points = _points(counts[rows])
+        points = _points(vectors[rows])
         kmeans = KMeans(self.themes, n_init=RESTARTS, random_state=self.seed % 2**32)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             sizes = np.bincount(kmeans.fit_predict(points))  # copies can leave a cluster empty
@@ -97,18 +103,26 @@ class Themes(ClusterMixin, BaseEstimator):
         """The nearest theme of each image or histogram, or -1 where it has no words."""
         check_is_fitted(self)
         if scipy.sparse.issparse(X):
-            counts = as_sparse(X)
+            vectors = self._histograms(X)
         elif self.encoder_ is None:
             raise OptionError("these themes were found in histograms, and take only histograms")
         else:
-            counts = self.encoder_.transform(X)
-        check_width(counts, self.cluster_centers_.shape[1])
-        labels = euclidean_distances(_points(counts), self.cluster_centers_).argmin(axis=1)
-        return np.where(counts.sum(axis=1) > 0, labels, -1)
+            vectors = self.encoder_.transform(X)
+        check_width(vectors, self.cluster_centers_.shape[1])
+        labels = euclidean_distances(_points(vectors), self.cluster_centers_).argmin(axis=1)
+        return np.where(_is_described(vectors), labels, -1)
 
-    def _encoder(self) -> BagOfWords:
+    def _histograms(self, matrix: Any) -> scipy.sparse.csr_array:
+        if self.method == "learned":
+            raise OptionError("the learned method takes images, not histograms")
+        return as_sparse(matrix)
+
+    def _encoder(self) -> Encoder:
+        if self.method == "learned":
+            refuse_word_options(self)
+            return Embeddings(progress=self.progress)
         options = self.get_params()
-        del options["themes"]
+        del options["themes"], options["method"]
         if self.features is None and self.vocabulary is None:
             options["features"] = "dense-sift"  # a theme is in the whole picture, sky included
         return BagOfWords(**options)
@@ -118,7 +132,16 @@ class Themes(ClusterMixin, BaseEstimator):
             raise OptionError(f"{self.themes:,} themes need as many usable images, not {images:,}")
 
 
-def _points(counts: scipy.sparse.csr_array) -> Any:
+def _is_described(vectors: Any) -> np.ndarray:
+    return abs(vectors).sum(axis=1) > 0
+
+
+def _points(vectors: Any) -> Any:
+    """Embeddings are unit vectors already."""
+    return _square_roots(vectors) if scipy.sparse.issparse(vectors) else vectors
+
+
+def _square_roots(counts: scipy.sparse.csr_array) -> Any:
     """Unit vectors whose distance is Hellinger's, so that no one frequent word decides."""
     shares = normalize(counts, "l1")
     # k-means takes 32-bit indices only.

@@ -1,0 +1,1 @@
+"""The learned embedding: one vector for a whole picture, from DINOv2-small."""
