@@ -12,7 +12,7 @@ from visword.backend.upkeep import settle
 from visword.cluster.index import begin, open_index
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler
 from visword.cluster.shards import Access
-from visword.errors import OptionError, VocabularyError
+from visword.errors import OptionError, VocabularyError, WeightsError
 from visword.index import Index, PathLike, _resolved
 from visword.indexing.removal import chunks
 from visword.progress import progress_bar
@@ -74,11 +74,13 @@ def merge(
             raise OptionError("name at least one index to merge")
         _require_one_vocabulary(indexes)
         if not isinstance(target, Index) and not os.path.lexists(path := _resolved(target)):
+            _require_embeddings(indexes[0], indexes)
             FileBackend.create(path, indexes[0].vocabulary, indexes[0].settings)
         merged = _opened(stack, target, access, readonly=False)
         if any(index.path == merged.path for index in indexes):
             raise OptionError(f"{merged.path} cannot be merged into itself")
         _require_one_vocabulary([merged, indexes[0]])
+        _require_embeddings(merged, indexes)
         merged.backend.require_writable()
         report = _copy(indexes, merged.backend, progress)
         settle(merged.backend, report.added + report.replaced, progress)
@@ -100,6 +102,17 @@ def _require_one_vocabulary(indexes: Sequence[Index]) -> None:
             raise VocabularyError(
                 f"{other.path} has another vocabulary than {indexes[0].path}; "
                 "rebuild one with the other's, and then merge"
+            )
+
+
+def _require_embeddings(model: Index, sources: Sequence[Index]) -> None:
+    """If the model has learned embeddings, the sources must have them from the same weights."""
+    weights = model.settings.extraction.weights
+    for source in sources:
+        if weights not in (None, source.settings.extraction.weights):
+            raise WeightsError(
+                f"{source.path} lacks the learned embeddings that {model.path} has; "
+                "rebuild it with the same preset and weights, and then merge"
             )
 
 

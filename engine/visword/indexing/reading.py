@@ -11,7 +11,7 @@ from visword.features.batch import image_of, is_light
 from visword.features.extract import Image, decode_for, detect, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
-from visword.indexing.columns import columns_of
+from visword.indexing.columns import columns_in, columns_of
 from visword.sources.digests import digest_of
 from visword.sources.files import ImageFile, Skipped, canonical, describe, is_url, read_file
 from visword.threads import streamed
@@ -66,6 +66,7 @@ def read(settings: Extraction, vocabulary: Vocabulary | None, task: Task) -> Ext
     else:
         picture = decode_for(settings, image, None)
         features, columns = detect(settings, picture), columns_of(picture)
+    columns |= columns_in(features)
     if vocabulary is None:
         return Extracted(features.size, features, digest, columns)
 

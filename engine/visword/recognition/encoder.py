@@ -16,7 +16,7 @@ from visword.features.model import Features
 from visword.features.registry import extractor
 from visword.features.settings import NEWEST, Extraction
 from visword.options import check_count
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.recognition.sources import OnFailure, listed, refuse_unreadable
 from visword.threads import streamed
 
@@ -43,7 +43,7 @@ class Encoder(TransformerMixin, BaseEstimator):
     """Images in, a row an image out. Subclasses learn, encode one image, and stack the rows."""
 
     FEATURES: ClassVar[str]  # the default
-    progress: bool | None
+    progress: Progress
     extraction_: Extraction
 
     def fit(self, X: Images, y: object = None) -> Self:
