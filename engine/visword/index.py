@@ -18,7 +18,7 @@ from visword.indexing import removal
 from visword.indexing.removal import Key, key_of
 from visword.options import check_timeout
 from visword.presets import Settings
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.search.options import SearchArguments, SearchOptions
 from visword_storage.batch import Batch
 from visword_storage.catalogue.columns import THUMBNAILS
@@ -342,12 +342,13 @@ class Index:
         """Counts, settings, and the size on disk and in memory."""
         return self.backend.run(Describe())[0]
 
-    def warm(self) -> None:
+    def warm(self, *, progress: Progress = False) -> None:
         """Load the kernels and, within the memory budget, all postings, before any search."""
         from visword.backend.warming import LoadPostings, load_kernels
 
-        self.backend.run(LoadPostings())
-        load_kernels(self._searcher)
+        load_kernels(self._searcher)  # first, for searches that come meanwhile
+        with progress_bar("Loading lists", None, progress) as advance:
+            self.backend.run(LoadPostings(), advance)
 
     def check(self, *, progress: bool | None = None) -> None:
         """Verify every checksum and invariant, and raise `IndexDamagedError` at the first fault."""

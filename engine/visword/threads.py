@@ -1,5 +1,6 @@
 """The process's one thread pool, for kernels and libraries that release the GIL."""
 
+import contextvars
 import functools
 import os
 import sys
@@ -45,7 +46,10 @@ def parallel[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]
                 return
             results[position] = work(item)
 
-    helpers = [_pool().submit(drain) for _ in range(min(cores(), len(items)) - 1)]
+    helpers = [
+        _pool().submit(contextvars.copy_context().run, drain)
+        for _ in range(min(cores(), len(items)) - 1)
+    ]
     try:
         drain()
     finally:

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from urllib.parse import quote
 
 import httpx
+from starlette.applications import Starlette
+from starlette.routing import Mount
 
 from tests.photos import photo
 from visword.server import ServerSettings, create_app
@@ -24,15 +26,18 @@ ODD_KEYS = (
 
 
 @contextmanager
-def running(index, **settings):
+def running(index, mounted_at="", until_warm=True, **options):
+    app = create_app(index, settings := ServerSettings(**options))
+    if mounted_at:
+        app = Starlette(routes=[Mount(mounted_at, app)], lifespan=app.router.lifespan_context)
     with listen("127.0.0.1", 0) as listener:
-        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server = http_server(create_app(index, ServerSettings(**settings)))
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}{mounted_at}"
+        server = http_server(app, settings)
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
             with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
-                client.get("/health").raise_for_status()
+                eventually(lambda: client.get("/health").json()["warm"] or not until_warm)
                 yield client
         finally:
             server.should_exit = True

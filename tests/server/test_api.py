@@ -23,7 +23,7 @@ def as_json(value):
 
 
 def test_every_option_of_python_is_a_parameter():
-    assert set(Search.model_fields) == {"k", *SearchArguments.__annotations__}
+    assert set(Search.model_fields) == {"k", *SearchArguments.__annotations__} - {"options"}
 
 
 @pytest.mark.parametrize(

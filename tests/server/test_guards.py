@@ -167,7 +167,7 @@ def test_a_full_queue_answers_503_and_then_recovers(gallery):
         eventually(lambda: under_way(client) == 2)
         refused = search(client, content)
         assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
-        assert client.get("/health").json() == {"status": "ready"}
+        assert client.get("/health").json() == {"status": "ready", "warm": True}
         assert [finish().status for finish in held] == [200, 200]
         assert search(client, content).status_code == 200
 

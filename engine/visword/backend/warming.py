@@ -1,7 +1,6 @@
 """Loading postings and kernels ahead, so that no user's call waits for them."""
 
 import tempfile
-from collections import deque
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,7 +35,7 @@ class LoadPostings:
     def run(self, store: Store, advance: Advance) -> None:
         with store.reading() as snapshot:
             for view in snapshot.contents.views:
-                _load(snapshot, view.segment)
+                _load(snapshot, view.segment, advance)
             has_room = snapshot.inventory.posting_bytes <= store.memory
             if has_room:  # else queries need the system's cache for postings
                 snapshot.touch_images()
@@ -50,11 +49,12 @@ def load_kernels(searcher: Searcher) -> None:
         searcher.run(probes, SearchOptions(scoring=scoring))
 
 
-def _load(snapshot: Snapshot, segment: Segment) -> None:
+def _load(snapshot: Snapshot, segment: Segment, advance: Advance) -> None:
     words = segment.words_within_allowance()
 
     def read(part: slice) -> None:
-        deque(snapshot.lists(segment, words[part]), maxlen=0)
+        for batch in snapshot.lists(segment, words[part]):
+            advance(len(batch.addresses))
 
     parallel(read, shares(len(words), 1024))
 

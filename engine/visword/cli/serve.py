@@ -31,6 +31,10 @@ def serve(
     queue: Annotated[
         int, Option(metavar="N", min=1, help="The most requests under way; more get a 503.")
     ] = 256,
+    allow_origin: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Let pages of this site call the API (CORS). Repeatable."),
+    ] = None,
     memory: Memory = None,
     scheduler: Scheduler = None,
     partial: Partial = False,
@@ -45,7 +49,9 @@ def serve(
     """
     from visword import server
 
-    settings = server.ServerSettings(write, token, max_upload << 20, queue)
+    settings = server.ServerSettings(
+        write, token, max_upload << 20, queue, origins=allow_origin or ()
+    )
     with open_index(
         index, readonly=not write, memory=memory, scheduler=scheduler, partial=partial
     ) as opened:

@@ -18,7 +18,7 @@ from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler, connect
 from visword.cluster.shards import Access, Shards
 from visword.index import TIMEOUT_SECONDS, Index, PathLike, _resolved
 from visword.presets import Settings
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -141,13 +141,14 @@ class ShardedIndex(Index):
 
         return grow(self.backend, len(self.vocabulary), shards, progress)
 
-    def warm(self) -> None:
+    def warm(self, *, progress: Progress = False) -> None:
         """Load the kernels and postings of every shard, or with `partial` of those not lost."""
         from visword.backend.warming import LoadPostings, load_kernels
 
         shards, if_lost = self.backend.shards, IfLost.SKIP if self._partial else IfLost.WAIT
-        shards.following(lambda layout: shards.call_all(layout, Run(LoadPostings()), if_lost))
         load_kernels(self._searcher)
+        with progress_bar("Loading lists", None, progress):
+            shards.following(lambda layout: shards.call_all(layout, Run(LoadPostings()), if_lost))
 
     # These have no place for a mark, so they are never partial.
 

@@ -85,7 +85,7 @@ def _isolated[Item, Result](
     attempt: Callable[[Item], Result | ImageError], item: Item
 ) -> Result | ImageError:
     """A dying worker fails every item under way. Run one alone to see whether it was the cause."""
-    with _start_workers(1) as pool:
+    with start_workers(1) as pool:
         try:
             return pool.submit(attempt, item).result()
         except BrokenExecutor:
@@ -106,7 +106,7 @@ class _Pool:
                     return self._executor.submit(function, *args)
                 except BrokenExecutor:
                     self._executor.shutdown(wait=False)
-            self._executor = _start_workers(cores())
+            self._executor = start_workers(cores())
             return self._executor.submit(function, *args)
 
 
@@ -115,7 +115,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_shared_pool.cache_clear)
 
 
-def _start_workers(count: int) -> Any:
+def start_workers(count: int, idle_seconds: float | None = IDLE_SECONDS) -> Any:
     if multiprocessing.current_process().daemon:  # as Celery's workers are; it may have no children
         return ThreadPoolExecutor(count)
 
@@ -123,7 +123,7 @@ def _start_workers(count: int) -> Any:
 
     return ProcessPoolExecutor(
         count,
-        timeout=IDLE_SECONDS,
+        timeout=idle_seconds,
         initializer=_follow_parent,
         initargs=(os.getpid(),),
         env=WORKER_ENVIRONMENT,

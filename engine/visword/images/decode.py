@@ -9,6 +9,7 @@ from PIL import Image
 
 from visword.errors import OptionError
 from visword.images.document import Edges, scaled_size
+from visword.images.isolation import isolated
 from visword.images.limits import MAX_PIXELS
 from visword.images.opening import ImageInput, opened
 from visword.images.tones import Box, flatten
@@ -45,6 +46,7 @@ class Picture:
     sample: np.ndarray | None = None  # uint8 RGB: a sparse grid of that part's own pixels
 
 
+@isolated
 def decode(
     image: ImageInput,
     *,

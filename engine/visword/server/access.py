@@ -5,6 +5,8 @@ import ipaddress
 import re
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.middleware import Middleware
+from starlette.middleware.cors import CORSMiddleware
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -32,10 +34,29 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
+def own_path(scope: Scope) -> str:
+    """The path without the part under which the application is mounted."""
+    path, root = scope["path"], scope.get("root_path", "")
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
+
+
 def is_public(scope: Scope) -> bool:
     """Whether the path tells nothing of the collection, and so needs no token."""
-    path = scope["path"]
+    path = own_path(scope)
     return path in ("/", "/health") or path.startswith("/static/")
+
+
+def for_named_origins(settings: ServerSettings) -> list[Middleware]:
+    """CORS, which must come before `Access`: a browser's preflight request carries no token."""
+    cors = Middleware(
+        CORSMiddleware,
+        allow_origins=settings.origins,
+        allow_methods=("GET", "POST", *_WRITES),
+        allow_headers=("Authorization", "If-None-Match"),
+        allow_private_network=True,
+        expose_headers=("ETag", "Retry-After"),
+    )
+    return [cors] if settings.origins else []
 
 
 class Access:
@@ -55,8 +76,9 @@ class Access:
         headers, token = Headers(scope=scope), self._settings.token
         if token is None and not _came_to_loopback(scope, headers):
             return problem(403, "without a token, the server answers only as localhost")
-        if _is_from_another_site(scope, headers):
-            return problem(403, "requests from other web sites are refused")
+        is_named = headers.get("origin") in self._settings.origins
+        if not is_named and _is_from_another_site(scope, headers):
+            return problem(403, "requests from other web sites are refused; see --allow-origin")
         if token is not None and not is_public(scope) and not _bears(headers, token):
             return problem(401, "send the server's token as: Authorization: Bearer TOKEN")
         if scope["method"] in _WRITES and not self._settings.write:
@@ -78,7 +100,7 @@ def _is_from_another_site(scope: Scope, headers: Headers) -> bool:
     if origin is not None and origin.partition("://")[2] != headers.get("host"):
         return True
     foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site")
-    return foreign and not (scope["path"] == "/" and headers.get("sec-fetch-mode") == "navigate")
+    return foreign and not (own_path(scope) == "/" and headers.get("sec-fetch-mode") == "navigate")
 
 
 def _bears(headers: Headers, token: str) -> bool:

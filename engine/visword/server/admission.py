@@ -1,14 +1,15 @@
 """Limits on requests under way and on their bodies. Past one, the answer comes at once."""
 
 import asyncio
+import time
 
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from visword.server.access import is_public
+from visword.server.access import is_public, own_path
 from visword.server.problems import problem
-from visword.server.settings import UPLOADS_HELD, ServerSettings
+from visword.server.settings import LEAST_BYTES_A_SECOND, UPLOADS_HELD, ServerSettings
 
 
 class Admission:
@@ -20,20 +21,21 @@ class Admission:
         self._bytes = 0  # of their bodies, which wait in temporary files
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http" or is_public(scope) or scope["path"] == "/metrics":
+        if scope["type"] != "http" or is_public(scope) or own_path(scope) == "/metrics":
             return await self._app(scope, receive, send)
         if self._requests >= self._settings.queue:
             busy = f"the server is busy: {self._requests:,} requests are under way"
             return await problem(503, busy)(scope, receive, send)
         declared = int(Headers(scope=scope).get("content-length", 0))
         received, complete = 0, False
+        pace = _Pace(self._settings.stall_seconds)
 
         async def receive_within_limits() -> Message:
             nonlocal received, complete
             if complete:
                 return await receive()
             self._check(declared)
-            message = await self._unless_stalled(receive)
+            message = await pace.receive(receive)
             size, complete = len(message.get("body", b"")), not message.get("more_body")
             received += size
             self._bytes += size
@@ -54,9 +56,21 @@ class Admission:
         if size and self._bytes > UPLOADS_HELD * most:
             raise HTTPException(503, "the server is busy with other large uploads")
 
-    async def _unless_stalled(self, receive: Receive) -> Message:
+
+class _Pace:
+    """Waiting uses up a body's time, and its bytes earn that back, up to the most."""
+
+    def __init__(self, most_seconds: float) -> None:
+        self._most = self._left = most_seconds
+
+    async def receive(self, receive: Receive) -> Message:
+        started = time.monotonic()
         try:
-            async with asyncio.timeout(self._settings.stall_seconds):
-                return await receive()
+            async with asyncio.timeout(self._left):
+                message = await receive()
         except TimeoutError:
-            raise HTTPException(408, "the upload stalled", {"Connection": "close"}) from None
+            too_slow = "the upload stalled, or is too slow"
+            raise HTTPException(408, too_slow, {"Connection": "close"}) from None
+        earned = len(message.get("body", b"")) / LEAST_BYTES_A_SECOND
+        self._left = min(self._most, self._left + earned - (time.monotonic() - started))
+        return message

@@ -84,7 +84,10 @@ class About(Info):
 
 @dataclass(frozen=True)
 class Health:
+    """Searches are answered from the start, and at full speed once the index is `warm`."""
+
     status: Literal["ready"]
+    warm: bool
 
 
 def with_plain_arrays(description: dict[str, Any]) -> dict[str, Any]:

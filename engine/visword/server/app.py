@@ -16,13 +16,14 @@ from fastapi.staticfiles import StaticFiles
 from visword import __version__
 from visword.index import Index
 from visword.server import answers, problems
-from visword.server.access import Access
+from visword.server.access import Access, for_named_origins
 from visword.server.admission import Admission
 from visword.server.duplicate_routes import duplicate_routes
 from visword.server.image_routes import image_routes
 from visword.server.lanes import Lanes
 from visword.server.metrics import Measured, Metrics
 from visword.server.search_routes import search_routes
+from visword.server.served import Served
 from visword.server.settings import ServerSettings
 from visword.server.wire import Json
 
@@ -41,15 +42,17 @@ class _App(FastAPI):
 
 
 def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
-    """Warm the index, and return the API and page over it. The caller closes the index."""
+    """The API and page over an index, which warms in the background. The caller closes it."""
     settings = settings or ServerSettings()
-    index.warm()
-    lanes, metrics = Lanes(), Metrics(index)
+    served = Served(index)
+    lanes, metrics = Lanes(served), Metrics(index)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        served.start()
         yield
         lanes.close()
+        served.close()
 
     app = _App(
         title="visword",
@@ -64,6 +67,7 @@ def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
         dependencies=[Depends(HTTPBearer(auto_error=False))] if settings.token else [],
         middleware=[
             Middleware(Measured, metrics),
+            *for_named_origins(settings),
             Middleware(Access, settings),
             Middleware(Admission, settings),
         ],
@@ -72,14 +76,14 @@ def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
     problems.handle_problems(app)
     for routes in search_routes, image_routes, duplicate_routes:
         app.include_router(routes(index, lanes))
-    app.include_router(_status_routes(index, lanes, settings, metrics))
+    app.include_router(_status_routes(index, served, lanes, settings, metrics))
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))
     return app
 
 
 def _status_routes(
-    index: Index, lanes: Lanes, settings: ServerSettings, metrics: Metrics
+    index: Index, served: Served, lanes: Lanes, settings: ServerSettings, metrics: Metrics
 ) -> APIRouter:
     routes = APIRouter(tags=["status"])
 
@@ -92,8 +96,9 @@ def _status_routes(
 
     @routes.get("/health")
     async def health() -> answers.Health:
-        """Answers once the index is warm, however long the queue is. It needs no token."""
-        return answers.Health("ready")
+        """Answers at once, however long the queue is. It needs no token."""
+        served.start()  # a mounted application has no lifespan
+        return answers.Health("ready", served.is_warm)
 
     @routes.get("/metrics", response_class=PlainTextResponse)
     def prometheus_metrics() -> Response:

@@ -14,7 +14,7 @@ from visword.server import answers
 from visword.server.lanes import Lanes
 from visword.server.parameters import Listing, NewImage, NewMetadata, OneKey, Thumbnail
 from visword.server.pictures import small_copy
-from visword.server.wire import ExactRoute, Json, query_string
+from visword.server.wire import ExactRoute, Json, content_of, query_string
 from visword_storage.catalogue.entries import Entry
 
 
@@ -45,7 +45,7 @@ def image_routes(index: Index, lanes: Lanes) -> APIRouter:
         """Add or replace an image. It is on disk, and searchable, when the answer comes."""
 
         def work() -> None:
-            index.put(asked.key, asked.image.file.read(), asked.metadata, thumbnail=True)
+            index.put(asked.key, content_of(asked.image), asked.metadata, thumbnail=True)
 
         await lanes.writes.run(request, work)
 

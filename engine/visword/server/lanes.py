@@ -1,6 +1,6 @@
 """Threads for the library's blocking calls, in lanes so that one kind never queues behind another.
 
-A few long-lived threads also keep memory flat: each holds one decoded image and one malloc arena.
+A few long-lived threads also keep memory flat: each holds one picture and one malloc arena.
 """
 
 import asyncio
@@ -10,18 +10,20 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 
+from visword.server.served import Served
 from visword.threads import cores
 
 CALLER_LEFT = 499  # nginx's status for it; only the metrics see it
 
 
 class Lane:
-    def __init__(self, name: str, threads: int) -> None:
+    def __init__(self, name: str, threads: int, do: Callable[[Callable[[], Any]], Any]) -> None:
+        self._do = do
         self._pool = ThreadPoolExecutor(threads, f"visword-{name}")
 
     async def run[Result](self, request: Request, work: Callable[[], Result]) -> Result:
         """The result of `work`, which is dropped if the caller hangs up before its turn."""
-        job = self._pool.submit(work)
+        job = self._pool.submit(self._do, work)
         result = asyncio.wrap_future(job)
         hang_up = asyncio.create_task(_hang_up(request))
         either: list[asyncio.Future[Any]] = [result, hang_up]
@@ -39,11 +41,11 @@ class Lane:
 
 
 class Lanes:
-    def __init__(self) -> None:
-        self.searches = Lane("search", cores())
-        self.writes = Lane("write", cores())  # these may wait for another process's lock
-        self.pictures = Lane("picture", cores())
-        self.lookups = Lane("lookup", 4)
+    def __init__(self, served: Served) -> None:
+        self.searches = Lane("search", cores(), served.read)
+        self.writes = Lane("write", cores(), served.write)  # may wait for another process's lock
+        self.pictures = Lane("picture", cores(), served.read)
+        self.lookups = Lane("lookup", 4, served.read)
 
     def close(self) -> None:
         for lane in vars(self).values():

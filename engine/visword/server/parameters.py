@@ -94,7 +94,8 @@ class Search(Filtered, Viewed):
     """Look again at more pixels, for small things. By default, if much of the query is left."""
 
     def options(self) -> Any:
-        return {name: getattr(self, name) for name in SearchArguments.__annotations__}
+        names = SearchArguments.__annotations__.keys() & Search.model_fields.keys()
+        return {name: getattr(self, name) for name in names}
 
 
 class SearchByKey(Search, OneKey):

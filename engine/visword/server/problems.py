@@ -19,6 +19,7 @@ from visword.errors import (
 from visword.server.answers import Problem
 from visword.server.pictures import NoPixelsError
 from visword.server.wire import Json
+from visword_storage.errors import IndexChangedError
 
 LONGEST_MESSAGE = 500  # messages quote what the caller sent
 DESCRIBED: dict[int | str, dict[str, Any]] = {
@@ -31,6 +32,7 @@ _STATUSES = {
     ImageError: 422,
     OptionError: 422,
     IndexBusyError: 503,
+    IndexChangedError: 503,
     ClusterError: 503,
 }
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}

@@ -15,6 +15,7 @@ from visword.index import Index
 from visword.options import check_count
 from visword.server.access import is_loopback
 from visword.server.app import create_app
+from visword.server.deadlines import protocol_with_deadline
 from visword.server.settings import ServerSettings
 from visword.sources.disk import cause
 
@@ -36,7 +37,7 @@ def serve(
     if settings.token is None and not is_loopback(host):
         raise OptionError(f"other machines can reach {host!r}, so it needs a token (VISWORD_TOKEN)")
     with listen(host, port) as listener, _until_stopped():
-        server = http_server(create_app(index, settings))
+        server = http_server(create_app(index, settings), settings)
         name = f"[{host}]" if ":" in host else host
         log.info(
             "Serving %s at http://%s:%d/ (%s). Press Ctrl-C to stop.",
@@ -49,7 +50,7 @@ def serve(
 
 
 def listen(host: str, port: int) -> socket.socket:
-    """Taken before warming, so that a port in use fails at once. Early callers just wait."""
+    """Taken first, so that a port in use fails at once. Early callers just wait."""
     check_count("port", port, 0, 65535)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
@@ -61,10 +62,10 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def http_server(app: ASGIApp) -> uvicorn.Server:
+def http_server(app: ASGIApp, settings: ServerSettings) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
-        http="h11",  # it bounds the size of the request line and headers
+        http=protocol_with_deadline(settings.stall_seconds),
         ws="none",
         backlog=BACKLOG,
         log_level="warning",

@@ -18,7 +18,7 @@ from visword.server.lanes import Lanes
 from visword.server.parameters import Comparison, Preview, SearchByKey, SearchByUpload
 from visword.server.pictures import original
 from visword.server.settings import LARGEST_SIDE
-from visword.server.wire import ExactRoute, Json
+from visword.server.wire import ExactRoute, Json, content_of
 
 
 def search_routes(index: Index, lanes: Lanes) -> APIRouter:
@@ -29,7 +29,7 @@ def search_routes(index: Index, lanes: Lanes) -> APIRouter:
         """The stored images that best match an upload."""
 
         def work() -> Json:
-            results = index.search(asked.image.file.read(), asked.k, **asked.options())
+            results = index.search(content_of(asked.image), asked.k, **asked.options())
             return Json(replace(results, query=asked.image.filename).to_dict())
 
         return await lanes.searches.run(request, work)
@@ -50,7 +50,7 @@ def search_routes(index: Index, lanes: Lanes) -> APIRouter:
         """The verdict on one pair, with the features that match."""
 
         def content(upload: UploadFile | None, key: str | None) -> ImageInput:
-            return upload.file.read() if upload else original(index.get(key or ""))
+            return content_of(upload) if upload else original(index.get(key or ""))
 
         def work() -> Json:
             query, region, mirror = content(asked.image, asked.key), asked.region, asked.mirror
@@ -75,7 +75,7 @@ def search_routes(index: Index, lanes: Lanes) -> APIRouter:
         """The upload itself as a search sees it, for formats that browsers cannot show."""
 
         def work() -> Json:
-            picture = decode(asked.image.file.read(), area=LARGEST_SIDE**2 // 2, colour=True)
+            picture = decode(content_of(asked.image), area=LARGEST_SIDE**2 // 2, colour=True)
             jpeg = base64.b64encode(thumbnail(picture.pixels, LARGEST_SIDE)).decode()
             return Json(answers.Previewed(picture.size, f"data:image/jpeg;base64,{jpeg}"))
 

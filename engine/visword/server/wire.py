@@ -11,7 +11,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode
 
-from fastapi import HTTPException, Request, Response
+from fastapi import HTTPException, Request, Response, UploadFile
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from starlette.datastructures import FormData, QueryParams
@@ -24,6 +24,12 @@ class Json(JSONResponse):
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, allow_nan=False, separators=(",", ":"), default=vars).encode()
+
+
+def content_of(upload: UploadFile) -> bytes:
+    """All of it, even if the request's work is being done again."""
+    upload.file.seek(0)
+    return upload.file.read()
 
 
 def query_string(parameters: Mapping[str, Any]) -> str:
