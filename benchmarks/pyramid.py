@@ -19,6 +19,7 @@ import scipy.sparse
 from benchmarks import usual_scripts
 from visword.features.batch import extract_many
 from visword.features.settings import Extraction
+from visword.images.decode import decode
 from visword.recognition import (
     Evaluation,
     ImageClassifier,
@@ -143,6 +144,19 @@ def classifier(method: str, data: Dataset, words_from: Path | None) -> Results:
         yield f"ImageClassifier({method!r})", data.accuracy(test, predicted)
 
 
+def learned(data: Dataset, _: Path | None) -> Results:
+    """The two halves of `ImageClassifier("learned")`, to embed each grey picture only once."""
+    encoder, model = ImageClassifier("learned")._parts()
+    used = np.unique(np.concatenate([rows for split in data.splits for rows in split]))
+    samples = np.zeros((len(data.images), encoder.width_), np.float32)
+    samples[used] = encoder.fit_transform(
+        decode(image.source).pixels for image in data.images[used]
+    )
+    for train, test in data.splits:
+        predicted = model.fit(samples[train], data.codes[train]).predict(samples[test])
+        yield "ImageClassifier('learned')", data.accuracy(test, predicted)
+
+
 def speed(data: Dataset) -> None:
     """One split at level 2, from files to accuracy, beside the script that people write."""
     paths, (train, test) = np.array([image.source for image in data.images]), data.splits[0]
@@ -164,6 +178,7 @@ PARTS: dict[str, Callable[[Dataset, Path | None], Results]] = {
     "strong": strong,
     "bayes": functools.partial(classifier, "bayes"),
     "fisher": functools.partial(classifier, "fisher"),
+    "learned": learned,
 }
 
 
