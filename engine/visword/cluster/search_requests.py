@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from visword.cluster.messages import Site
@@ -40,6 +41,21 @@ class BeginSearch:
 
 
 @dataclass(frozen=True, eq=False)
+class ListBestPartial:
+    """The first stage of a walk in two. None stands for the query that was sent before."""
+
+    search: str
+    query: WeightedQuery | None
+    matching: Filter
+    count: int
+
+    def answer(self, site: Site) -> np.ndarray:
+        with site.sessions.using((self.search, site.number)) as session:
+            query, part = session.remember(self.query), session.part
+            return part.leading(query, part.statistics(), self.matching, self.count)
+
+
+@dataclass(frozen=True, eq=False)
 class ListBest:
     """None stands for what was sent before. Only tf-idf norms need the whole's statistics."""
 
@@ -48,18 +64,20 @@ class ListBest:
     whole: Statistics | None
     matching: Filter
     limit: int
+    floor: float
 
     def answer(self, site: Site) -> Shortlist:
         with site.sessions.using((self.search, site.number)) as session:
             if self.whole is not None:
                 session.whole = session.shard.whole = digest_of(self.whole), self.whole
-            query = session.query = self.query or session.query
-            assert query is not None
+            query = session.remember(self.query)
             statistics = session.part.statistics()
             if query.signatures is None:
                 assert session.whole is not None
                 statistics = session.whole[1]
-            return session.part.shortlist(query, statistics, self.matching, self.limit)
+            return session.part.shortlist_from(
+                self.floor, query, statistics, self.matching, self.limit
+            )
 
 
 @dataclass(frozen=True, eq=False)

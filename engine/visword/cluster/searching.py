@@ -14,6 +14,7 @@ from visword.cluster.search_requests import (
     EndSearch,
     FindKey,
     ListBest,
+    ListBestPartial,
     ReadCandidates,
     ShardStatistics,
     digest_of,
@@ -22,6 +23,7 @@ from visword.cluster.session import SearchInterruptedError
 from visword.cluster.shards import Shards, oldest_first
 from visword.errors import ShardLostError
 from visword.matching.probe import Probe
+from visword.search import stages
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part, Shortlist
 from visword.search.results import Results
@@ -101,9 +103,14 @@ class ShardedPart:
     def shortlist(
         self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
     ) -> Shortlist:
+        floor = 0.0
+        if count := stages.finalists(query, statistics, limit):
+            request = ListBestPartial(self._search, self._if_new(query), matching, count)
+            leading = self._ask(dict.fromkeys(self._informed, request)).values()
+            floor = stages.floor_of(list(leading), count)
         if not self._layout.growing:
-            return self._best(query, statistics, matching, limit)
-        found = self._best(query, statistics, matching, 2 * limit)  # some are there twice
+            return self._best(query, statistics, matching, limit, floor)
+        found = self._best(query, statistics, matching, 2 * limit, floor)  # some are there twice
         distinct = {candidate.entry.key: candidate for candidate in found.candidates}
         return Shortlist.cut(list(distinct.values()), limit, found.walked)
 
@@ -125,7 +132,12 @@ class ShardedPart:
         return None
 
     def _best(
-        self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
+        self,
+        query: WeightedQuery,
+        statistics: Statistics,
+        matching: Filter,
+        limit: int,
+        floor: float,
     ) -> Shortlist:
         """Hashing spreads the best evenly, so each shard is first asked for little over its share.
 
@@ -134,7 +146,8 @@ class ShardedPart:
         mean = limit / len(self._informed)
         asked = min(limit, math.ceil(mean + SPREAD * math.sqrt(mean)) + 2)
         while True:
-            answers = self._ask(self._requests_for_best(query, statistics, matching, asked)).items()
+            requests = self._requests_for_best(query, statistics, matching, asked, floor)
+            answers = self._ask(requests).items()
             found = [replace(c, part=shard) for shard, own in answers for c in own.candidates]
             best = Shortlist.cut(found, limit, sum(own.walked for _, own in answers))
             if asked == limit or asked not in Counter(c.part for c in best.candidates).values():
@@ -142,20 +155,23 @@ class ShardedPart:
             asked = limit
 
     def _requests_for_best(
-        self, query: WeightedQuery, whole: Statistics, matching: Filter, limit: int
+        self, query: WeightedQuery, whole: Statistics, matching: Filter, limit: int, floor: float
     ) -> dict[int, ListBest]:
         """Each leaves out the query and the statistics, if its shard has them."""
-        news = None if query is self._query else query
-        self._query = query
+        news = self._if_new(query)
         is_tfidf = query.signatures is None
         wanting = [shard for shard, informed in self._informed.items() if is_tfidf and not informed]
         self._informed |= dict.fromkeys(wanting, True)
         return {
             shard: ListBest(
-                self._search, news, whole if shard in wanting else None, matching, limit
+                self._search, news, whole if shard in wanting else None, matching, limit, floor
             )
             for shard in self._informed
         }
+
+    def _if_new(self, query: WeightedQuery) -> WeightedQuery | None:
+        sent, self._query = self._query, query
+        return None if query is sent else query
 
     def _ask[Answer](self, requests: Mapping[int, Request[Answer]]) -> dict[int, Answer]:
         present = {shard: request for shard, request in requests.items() if shard in self._informed}

@@ -25,7 +25,7 @@ class Session:
 
         self.shard = shard
         self.whole = shard.whole
-        self.query: WeightedQuery | None = None  # the last that was sent
+        self._query: WeightedQuery | None = None
         self._stack, self._lock = ExitStack(), threading.Lock()
         self.part = self._stack.enter_context(file_part(shard))
         self._last_used: float | None = time.monotonic()  # None once it has ended
@@ -39,6 +39,12 @@ class Session:
                 yield self
             finally:
                 self._last_used = time.monotonic()
+
+    def remember(self, query: WeightedQuery | None) -> WeightedQuery:
+        """The query, or for None the last that was sent."""
+        self._query = query or self._query
+        assert self._query is not None
+        return self._query
 
     def is_idle_for(self, seconds: float) -> bool:
         last_used = self._last_used or 0

@@ -5,9 +5,11 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from visword.search import stages
 from visword.search.parts import Candidate, Shortlist
-from visword.search.scores import Scores, score
+from visword.search.scores import Scores, completed, score
 from visword.search.weighting import Statistics, WeightedQuery
+from visword_storage.catalogue.entries import first_by_key
 from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import Lookup
 from visword_storage.snapshot import Snapshot
@@ -19,7 +21,9 @@ MOST_TESTED_ONE_BY_ONE = 8192  # past this many candidates, a filter lists all t
 class FilePart:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
-        self._scored: tuple[WeightedQuery, Scores] | None = None
+        self._query: WeightedQuery | None = None
+        self._leaders = np.empty(0, np.int64)  # places in the first stage's scores
+        self._walks: dict[bool, Scores] = {}  # of that query, so that a shortlist can grow cheaply
 
     def statistics(self) -> Statistics:
         return Statistics(self._snapshot.inventory.images, self._snapshot.contents.frequencies)
@@ -27,10 +31,38 @@ class FilePart:
     def shortlist(
         self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
     ) -> Shortlist:
-        if not self._scored or self._scored[0] is not query:  # a shortlist that grows walks once
-            self._scored = query, score(self._snapshot, query, statistics)
-        scores = self._scored[1]
-        places = self._best_passing(scores, matching, limit) if matching else scores.best(limit)
+        floor = 0.0
+        if count := stages.finalists(query, statistics, limit):
+            floor = stages.floor_of([self.leading(query, statistics, matching, count)], count)
+        return self.shortlist_from(floor, query, statistics, matching, limit)
+
+    def leading(
+        self, query: WeightedQuery, statistics: Statistics, matching: Filter, count: int
+    ) -> np.ndarray:
+        """The best scores after the first stage, of images that pass the filter."""
+        scores = self._walked(query, statistics, first_stage=True)
+        self._leaders = self._best_passing(scores, matching, count)
+        return scores.values[self._leaders]
+
+    def shortlist_from(
+        self,
+        floor: float,
+        query: WeightedQuery,
+        statistics: Statistics,
+        matching: Filter,
+        limit: int,
+    ) -> Shortlist:
+        """With a floor above 0, only of those that `leading` has just found and that reach it."""
+        if floor:
+            partial = self._walked(query, statistics, first_stage=True)
+            finalists = np.sort(self._leaders[partial.values[self._leaders] >= floor])
+            rest = query.only(query.deferred)
+            scores = completed(self._snapshot, partial, finalists, rest, statistics)
+            places = scores.best(limit)
+        else:
+            scores = self._walked(query, statistics, first_stage=False)
+            places = self._best_passing(scores, matching, limit)
+        places = self._without_spare_ties(scores, places, limit)
         ids = scores.ids[places].tolist()
         entries = self._snapshot.entries(ids)
         matching.confirm(self._snapshot.connection, dict(zip(ids, entries, strict=True)))
@@ -47,8 +79,29 @@ class FilePart:
         found = self._snapshot.find([key]).get(key)
         return Candidate(found[1], found[0]) if found else None
 
+    def _walked(self, query: WeightedQuery, statistics: Statistics, first_stage: bool) -> Scores:
+        if query is not self._query:
+            self._query, self._walks = query, {}
+        if first_stage not in self._walks:
+            words = query.only(~query.deferred) if first_stage else query
+            self._walks[first_stage] = score(self._snapshot, words, statistics)
+        return self._walks[first_stage]
+
+    def _without_spare_ties(self, scores: Scores, places: np.ndarray, limit: int) -> np.ndarray:
+        """Of those that tie for the last place, the first by key. No entry is decoded for this."""
+        if len(places) <= limit:
+            return places
+        values = scores.values[places]
+        ahead, tied = places[values > values.min()], places[values == values.min()]
+        kept = first_by_key(
+            self._snapshot.connection, scores.ids[tied].tolist(), limit - len(ahead)
+        )
+        return np.concatenate([ahead, np.searchsorted(scores.ids, kept)])
+
     def _best_passing(self, scores: Scores, matching: Filter, limit: int) -> np.ndarray:
         """A broad filter is cheapest to try on the best few, and a narrow one to list in full."""
+        if not matching:
+            return scores.best(limit)
         connection, tested = self._snapshot.connection, 2 * limit
         while tested <= MOST_TESTED_ONE_BY_ONE:
             places = scores.best(tested)

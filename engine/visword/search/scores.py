@@ -2,17 +2,21 @@
 
 import functools
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from visword.search.norms import inverse_norms
+from visword.search.probing import add_chosen_scores
 from visword.search.walk import add_frequency_scores, add_signature_scores
 from visword.search.weighting import SELECTIVITY, Statistics, WeightedQuery
 from visword.threads import cores, parallel
 from visword_storage.postings.lists import BLOCK
+from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
 
 LEAST_POSTINGS_A_THREAD = 200_000  # fewer take less time than waking one
+LEAST_IMAGES_A_LOOKUP = 200  # in a segment with fewer for each chosen one, walking is faster
 STRIPES = 64
 
 
@@ -47,22 +51,72 @@ def score(snapshot: Snapshot, query: WeightedQuery, statistics: Statistics) -> S
         sums, walked = np.zeros(len(ids) + BLOCK, np.float32), 0
         part = query.only(words)
         for view, start in zip(snapshot.contents.views, starts, strict=False):
-            blocks = sums[start : start + view.segment.blocks * BLOCK].reshape(-1, BLOCK)
-            for batch in snapshot.lists(view.segment, part.words):
-                weights = part.weights[batch.part]
-                if part.signatures is None:
-                    walked += add_frequency_scores(batch.addresses, weights, blocks)
-                else:
-                    wanted = part.signatures[batch.part]
-                    walked += add_signature_scores(
-                        batch.addresses, weights, wanted, SELECTIVITY, blocks
-                    )
+            walked += _add_whole_lists(snapshot, view.segment, part, sums[start:])
         return sums[: len(ids)], walked
 
     sums, walked = zip(*parallel(walk, _word_ranges(query, statistics)), strict=True)
     values = functools.reduce(lambda total, more: np.add(total, more, out=total), sums)
     values *= factors
     return Scores(values, ids, sum(walked))
+
+
+def completed(
+    snapshot: Snapshot,
+    partial: Scores,
+    places: np.ndarray,
+    rest: WeightedQuery,
+    statistics: Statistics,
+) -> Scores:
+    """The scores of the images at these ascending places, with the rest of the query's words."""
+    starts = _places(snapshot)[1]
+    bounds = np.searchsorted(places, starts)
+
+    def look_up(words: slice) -> tuple[np.ndarray, int]:
+        sums, walked, part = np.zeros(len(places), np.float32), 0, rest.only(words)
+        for view, start, some in zip(
+            snapshot.contents.views, starts, pairwise(bounds), strict=False
+        ):
+            chosen = places[slice(*some)] - start
+            if len(chosen):
+                walked += _add_chosen(snapshot, view.segment, part, chosen, sums[slice(*some)])
+        return sums, walked
+
+    sums, walked = zip(*parallel(look_up, _word_ranges(rest, statistics)), strict=True)
+    values = partial.values[places] + sum(sums) * _factors(snapshot, statistics, False)[places]
+    ids = _spread([partial.ids[places]], "edge", np.int64)
+    return Scores(_spread([values], "constant", np.float32), ids, partial.walked + sum(walked))
+
+
+def _add_whole_lists(
+    snapshot: Snapshot, segment: Segment, query: WeightedQuery, sums: np.ndarray
+) -> int:
+    """`sums` has room for the segment's whole blocks. Return the postings walked."""
+    blocks, walked = sums[: segment.blocks * BLOCK].reshape(-1, BLOCK), 0
+    for batch in snapshot.lists(segment, query.words):
+        weights = query.weights[batch.part]
+        if query.signatures is None:
+            walked += add_frequency_scores(batch.addresses, weights, blocks)
+        else:
+            wanted = query.signatures[batch.part]
+            walked += add_signature_scores(batch.addresses, weights, wanted, SELECTIVITY, blocks)
+    return walked
+
+
+def _add_chosen(
+    snapshot: Snapshot, segment: Segment, query: WeightedQuery, chosen: np.ndarray, sums: np.ndarray
+) -> int:
+    """Add into `sums[c]` for the image `chosen[c]`, and return the postings walked or found."""
+    size, walked = len(segment.image_ids), 0
+    if len(chosen) * LEAST_IMAGES_A_LOOKUP > size:
+        every_sum = np.zeros(segment.blocks * BLOCK, np.float32)
+        walked = _add_whole_lists(snapshot, segment, query, every_sum)
+        sums += every_sum[chosen]
+        return walked
+    assert query.signatures is not None
+    for batch in snapshot.lists(segment, query.words):
+        words = (batch.addresses, query.weights[batch.part], query.signatures[batch.part])
+        walked += add_chosen_scores(*words, SELECTIVITY, chosen, size, sums)
+    return walked
 
 
 def _highest(values: np.ndarray, rank: int) -> float:

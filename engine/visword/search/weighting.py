@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 # The selective match kernel (Tolias et al. 2013): what a shared word counts for, by the Hamming
 # distance between its two signatures. Beyond the last, nothing.
 SELECTIVITY = ((1 - np.arange(25) / 32) ** 3).astype(np.float32)
+FIRST_STAGE_SHARE = 1 / 3  # of a query's postings
 
 
 def idf(document_frequencies: np.ndarray, images: int) -> np.ndarray:
@@ -53,6 +54,7 @@ class WeightedQuery:
     words: np.ndarray  # int32, ascending; an expanded query repeats some
     weights: np.ndarray  # float32
     signatures: np.ndarray | None  # None for tf-idf
+    deferred: np.ndarray  # bool: the words that a walk in two stages leaves to the second
 
     @classmethod
     def summed(cls, parts: Sequence[tuple[WeightedQuery, float]]) -> WeightedQuery:
@@ -61,11 +63,15 @@ class WeightedQuery:
         order = np.argsort(words, kind="stable")
         weights = np.concatenate([query.weights * np.float32(factor) for query, factor in parts])
         signed = [query.signatures for query, _ in parts if query.signatures is not None]
-        return cls(words[order], weights[order], np.concatenate(signed)[order] if signed else None)
+        signatures = np.concatenate(signed)[order] if signed else None
+        deferred = np.concatenate([query.deferred for query, _ in parts])
+        return cls(words[order], weights[order], signatures, deferred[order])
 
     def only(self, wanted: np.ndarray | slice) -> WeightedQuery:
         signatures = None if self.signatures is None else self.signatures[wanted]
-        return WeightedQuery(self.words[wanted], self.weights[wanted], signatures)
+        return WeightedQuery(
+            self.words[wanted], self.weights[wanted], signatures, self.deferred[wanted]
+        )
 
 
 def weigh(bag: Bag, scoring: str, statistics: Statistics) -> WeightedQuery:
@@ -75,9 +81,22 @@ def weigh(bag: Bag, scoring: str, statistics: Statistics) -> WeightedQuery:
     if scoring == "tfidf":
         rarity = idf(own_frequencies, statistics.images)
         weights = counts * rarity**2 / (np.sqrt(np.square(counts * rarity).sum()) or 1)
-        return WeightedQuery(own_words, weights.astype(np.float32), None).only(weights > 0)
+        query = WeightedQuery(
+            own_words, weights.astype(np.float32), None, np.zeros(len(weights), bool)
+        )
+        return query.only(weights > 0)
     frequencies = statistics.frequencies[bag.words]
     own_total = smoothed_idf(own_frequencies, statistics.images).sum()
     weights = smoothed_idf(frequencies, statistics.images) * np.sqrt(len(own_words)) / own_total
-    query = WeightedQuery(bag.words, weights.astype(np.float32), bag.signatures)
+    deferred = _least_telling(frequencies, bag.choices)
+    query = WeightedQuery(bag.words, weights.astype(np.float32), bag.signatures, deferred)
     return query.only(frequencies > 0)
+
+
+def _least_telling(frequencies: np.ndarray, choices: np.ndarray | int) -> np.ndarray:
+    """The words with long lists that are no descriptor's nearest, and far down its choices."""
+    order = np.argsort(frequencies * np.square(choices), kind="stable")
+    postings = np.cumsum(frequencies[order], dtype=np.int64)
+    is_late = np.empty(len(order), bool)
+    is_late[order] = postings > FIRST_STAGE_SHARE * frequencies.sum(dtype=np.int64)
+    return is_late & (choices > 1)

@@ -30,6 +30,7 @@ class Bag:
     members: np.ndarray  # rows of the descriptors
     starts: np.ndarray  # (m + 1,)
     nearest: np.ndarray  # (n,) int32: each descriptor's nearest word
+    choices: np.ndarray | int = 1  # (m,): a word is some descriptor's nth nearest, at best
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -127,7 +128,8 @@ class Vocabulary:
             )
 
         parallel(sign, shares(len(words), 1500))
-        return Bag(words, signatures, members, starts, assigned[:, 0].copy())
+        choices = 1 + np.minimum.reduceat(found[order] % assignments, starts[:-1])
+        return Bag(words, signatures, members, starts, assigned[:, 0].copy(), choices)
 
     def _points(self, descriptors: np.ndarray) -> np.ndarray:
         values = embed(self.features, descriptors)

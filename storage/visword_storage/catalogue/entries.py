@@ -80,6 +80,12 @@ def by_id(connection: Connection, ids: Sequence[int]) -> list[Entry]:
     return [found[image] for image in ids]
 
 
+def first_by_key(connection: Connection, ids: Sequence[int], count: int) -> Sequence[int]:
+    """The ids of the first of these images, in the order of their keys."""
+    query = select(images.c.id).where(images.c.id.in_(GIVEN_IDS)).order_by(images.c.key)
+    return connection.scalars(query.limit(count), given(ids)).all()
+
+
 def by_key(connection: Connection, keys: Iterable[str]) -> Found:
     """The id and entry of each of these keys that exists."""
     return _select(connection, _BY_KEY, keys)
