@@ -15,7 +15,7 @@ from visword_storage.postings.inbox import NewImages
 from visword_storage.postings.inventory import Inventory, SegmentState
 from visword_storage.postings.segment import Segment
 
-INBOX = -1  # the id of the segment that stands for the inbox in memory
+INBOX = -1  # the id of the segments that stand for the inbox in memory
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,6 @@ class Contents:
     version: int
     frequencies: np.ndarray  # (words,) int32: the live images that have each word
     views: tuple[View, ...]  # by rising image id
-    inbox: NewImages | None = None
     derived: dict[str, Any] = field(default_factory=dict)  # what callers compute from it
 
 
@@ -85,14 +84,30 @@ def read_view(connection: Connection, state: SegmentState, earlier: View | None 
 def _read(connection: Connection, inventory: Inventory, earlier: Contents) -> Contents:
     known = {view.segment.id: view for view in earlier.views}
     views = [read_view(connection, state, known.get(state.id)) for state in inventory.segments]
-    inbox = None
-    if earlier.inbox and earlier.inbox.ids == inventory.inbox:
-        inbox = earlier.inbox
-        views.append(known[INBOX])
-    elif inventory.inbox:
-        inbox = NewImages.read(connection, inventory, earlier.inbox)
-        directory, packed = layout.lay_out(inbox.postings(inventory.words), 0, len(inbox.ids))
-        segment = Segment(INBOX, np.array(inbox.ids), inbox.word_counts, directory)
+    views += _inbox_views(
+        connection, inventory, [v for v in earlier.views if v.segment.id == INBOX]
+    )
+    return Contents(inventory.version, read_frequencies(connection, inventory), tuple(views))
+
+
+def _inbox_views(connection: Connection, inventory: Inventory, earlier: list[View]) -> list[View]:
+    """The inbox in runs, so that a commit costs a reader little more than its new images.
+
+    A run is inverted again only to join a later one of its own size, as in a binary counter.
+    """
+    runs, done = [], 0
+    for view in earlier:
+        ids = view.segment.image_ids.tolist()
+        if inventory.inbox[done : done + len(ids)] != ids:
+            break
+        runs.append(view)
+        done += len(ids)
+    while runs and len(runs[-1].live) <= len(inventory.inbox) - done:
+        done -= len(runs.pop().live)
+    if ids := inventory.inbox[done:]:
+        new = NewImages.read(connection, ids, inventory.words)
+        directory, packed = layout.lay_out(new.postings(inventory.words), 0, len(ids))
+        segment = Segment(INBOX, np.array(ids), new.word_counts, directory)
         segment.hold(packed)
-        views.append(View(segment, np.ones(len(inbox.ids), bool)))
-    return Contents(inventory.version, read_frequencies(connection, inventory), tuple(views), inbox)
+        runs.append(View(segment, np.ones(len(ids), bool)))
+    return runs

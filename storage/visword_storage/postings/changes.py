@@ -39,7 +39,7 @@ def insert(
 def fold(connection: Connection, inventory: Inventory, new: NewImages | None = None) -> None:
     """Write the inbox, and any images that are not in it yet, as a segment."""
     if inventory.inbox:
-        waiting = NewImages.read(connection, inventory)
+        waiting = NewImages.read(connection, inventory.inbox, inventory.words)
         new = waiting.followed_by(new) if new else waiting
         connection.execute(schema.inbox.delete())
         inventory.inbox = []

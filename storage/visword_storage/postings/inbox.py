@@ -9,11 +9,10 @@ from visword_storage.file import cells
 from visword_storage.file.checksum import ensure
 from visword_storage.file.schema import inbox
 from visword_storage.postings import lists, records
-from visword_storage.postings.inventory import Inventory
 from visword_storage.postings.lists import Postings
 from visword_storage.postings.records import Terms
 
-MOST_IMAGES = 128  # every reader inverts the inbox again after each commit
+MOST_IMAGES = 128  # a process that opens the index inverts them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,20 +22,14 @@ class NewImages:
     signatures: np.ndarray  # one for each term
 
     @classmethod
-    def read(
-        cls, connection: Connection, inventory: Inventory, earlier: NewImages | None = None
-    ) -> NewImages:
-        """The inbox, which must not be empty. If it has only grown, only the new rows are read."""
-        if earlier and inventory.inbox[: len(earlier.ids)] != earlier.ids:
-            earlier = None
-        ids = inventory.inbox[len(earlier.ids) if earlier else 0 :]
-        terms = records.read(connection, ids, inventory.words).terms
+    def read(cls, connection: Connection, ids: list[int], vocabulary_size: int) -> NewImages:
+        """Some of the inbox, and at least one."""
+        terms = records.read(connection, ids, vocabulary_size).terms
         rows = cells.read_rows(connection, inbox, ids)
         ensure(
             list(map(len, rows)) == list(8 * np.diff(terms.starts)), "the inbox lacks signatures"
         )
-        found = cls(ids, terms, np.frombuffer(bytearray().join(rows), np.uint64))
-        return earlier.followed_by(found) if earlier else found
+        return cls(ids, terms, np.frombuffer(bytearray().join(rows), np.uint64))
 
     def write(self, connection: Connection) -> None:
         pieces = np.split(self.signatures, self.terms.starts[1:-1])
