@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from visword.features.model import Features
     from visword.index import Index
     from visword.indexing.pipeline import Report
-    from visword.indexing.sync import SyncReport
+    from visword.indexing.sync.report import SyncReport
     from visword.restoring import restore
     from visword.search.explanation import Explanation, compare, explain_pair
     from visword.search.options import SearchOptions
@@ -55,7 +55,7 @@ _HOMES = {
     "Results": "visword.search.results",
     "SearchOptions": "visword.search.options",
     "Skipped": "visword.sources.names",
-    "SyncReport": "visword.indexing.sync",
+    "SyncReport": "visword.indexing.sync.report",
     "Vectors": "visword.collection.vectors",
     "Vocabulary": "visword.vocabulary.vocabulary",
     "compare": "visword.search.explanation",

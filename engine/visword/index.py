@@ -1,7 +1,9 @@
 """`Index`: the public face of a collection. Each call loads only the code that it needs."""
 
 import functools
+import logging
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -13,7 +15,9 @@ from visword.backend.following import Following
 from visword.backend.info import Describe, Info
 from visword.backend.one_file import FileBackend
 from visword.backend.protocol import Backend
+from visword.backend.unfinished import what_is_unfinished
 from visword.errors import OptionError, UnknownKeyError
+from visword.filtering.understanding import understood
 from visword.indexing import removal
 from visword.indexing.removal import Key, key_of
 from visword.options import check_timeout
@@ -24,7 +28,6 @@ from visword_storage.batch import Batch
 from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.fields import checked_metadata
-from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import Column, Entries
 
 if TYPE_CHECKING:
@@ -34,13 +37,14 @@ if TYPE_CHECKING:
     from visword.features.model import Features
     from visword.features.workers import Executor
     from visword.indexing.pipeline import Report
-    from visword.indexing.sync import SyncReport
+    from visword.indexing.sync.report import SyncReport
     from visword.indexing.writer import Writer
     from visword.search.explanation import Explanation
     from visword.search.results import Results
     from visword.search.searcher import Searcher
     from visword.sources.files import ImageFile, Skipped
     from visword.vocabulary.vocabulary import Vocabulary
+    from visword_storage.catalogue.dropped import Dropped
 
 type PathLike = str | os.PathLike[str]
 type Where = Mapping[str, Any]
@@ -104,7 +108,11 @@ class Index:
         process's indexes share one bound. A write waits up to `timeout` seconds for other writers.
         """
         check_timeout(timeout)
-        return Index(FileBackend(_resolved(path), readonly, budgets.budget_for(memory), timeout))
+        backend = FileBackend(_resolved(path), readonly, budgets.budget_for(memory), timeout)
+        index = Index(backend)
+        if unfinished := what_is_unfinished(backend.store):
+            logging.getLogger("visword").warning(unfinished)
+        return index
 
     def close(self) -> None:
         """Release the file and the cache. Once all users have closed it, an index is one file."""
@@ -152,6 +160,7 @@ class Index:
         self,
         paths: PathLike | Iterable[PathLike | ImageFile | Skipped],
         *,
+        exclude: str | Iterable[str] = (),
         progress: bool | None = None,
         executor: Executor | None = None,
     ) -> Report:
@@ -159,7 +168,7 @@ class Index:
 
         Unchanged files are not read. With an `executor`, its workers do the extraction.
         """
-        return self._writer(progress, executor).add(paths)
+        return self._writer(progress, executor).add(paths, exclude)
 
     def put(
         self, key: str, image: Image, metadata: Where | None = None, *, thumbnail: bool = False
@@ -201,11 +210,32 @@ class Index:
         self,
         paths: PathLike | Iterable[PathLike],
         *,
+        exclude: str | Iterable[str] = (),
         dry_run: bool = False,
         progress: bool | None = None,
     ) -> SyncReport:
         """Follow folders: add new files, redo changed ones, track moved ones, drop deleted ones."""
-        return self._writer(progress).sync(paths, dry_run)
+        return self._writer(progress).sync(paths, exclude, dry_run)
+
+    def watch(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        exclude: str | Iterable[str] = (),
+        stop: threading.Event | None = None,
+        progress: bool | None = False,
+    ) -> Iterator[SyncReport]:
+        """`sync` now and whenever the folders change, yielding reports until `stop` is set."""
+        return self._writer(progress).watch(paths, exclude, stop or threading.Event())
+
+    def dropped(self, *, prefix: str | None = None) -> list[Dropped]:
+        """What `sync` keeps in case its file returns, and the files removed on purpose."""
+        return removal.dropped(self.backend, prefix)
+
+    def forget(self, keys: Key | Iterable[Key] | None = None, *, prefix: str | None = None) -> int:
+        """Forget what `dropped` lists, by key or source. Return how many entries that was."""
+        self.backend.require_writable()
+        return removal.forget(self.backend, keys, prefix)
 
     def rebuild(
         self,
@@ -219,14 +249,14 @@ class Index:
 
         Keys and metadata are kept. Calling it again with the same arguments resumes.
         """
-        from visword.indexing.rebuild import prepare_target
+        from visword.indexing.rebuild import fill, prepare_target
         from visword.vocabulary.vocabulary import as_vocabulary
 
         vocabulary = self.vocabulary if vocabulary is None else as_vocabulary(vocabulary)
         settings = Settings.of(preset or self.settings.preset, vocabulary)
         prepare_target(self.path, _resolved(path), vocabulary, settings)
-        with Index.open(path) as target:
-            return target._writer(progress).rebuild_from(self.backend)
+        with Index(FileBackend(_resolved(path), False, 0, TIMEOUT_SECONDS)) as target:
+            return fill(target.backend, self.backend, target._writer(progress).add)
 
     # Looking up
 
@@ -250,7 +280,7 @@ class Index:
         self, *, where: Where | None = None, prefix: str | None = None, after: str | None = None
     ) -> Iterator[Entry]:
         """The entries in the order of their keys, read as needed, starting past the key `after`."""
-        return self.backend.scan(Filter.parse(where, prefix), after)
+        return self.backend.scan(understood(self.backend, where, prefix), after)
 
     @_on_one_file
     def get(self, key: Key) -> Entry:
@@ -267,12 +297,12 @@ class Index:
     @_on_one_file
     def search(self, image: Image, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
         """The k images that best match one image. `SearchOptions` describes the options."""
-        return self._searcher.search(image, SearchOptions(k, **options))
+        return self._searcher.search(image, self._options(k, options))
 
     @_on_one_file
     def search_key(self, key: Key, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
         """The k other images that best match a stored one, which is not read again."""
-        return self._searcher.search_key(key_of(key), SearchOptions(k, **options))
+        return self._searcher.search_key(key_of(key), self._options(k, options))
 
     def search_many(
         self,
@@ -294,7 +324,7 @@ class Index:
         **options: Unpack[SearchArguments],
     ) -> Iterator[Results]:
         """`search_many`, yielding each result as soon as those before it are done."""
-        return self._searcher.search_many(images, SearchOptions(k, **options), progress)
+        return self._searcher.search_many(images, self._options(k, options), progress)
 
     @_on_one_file
     def explain(
@@ -368,6 +398,12 @@ class Index:
 
         opened = self._following.current()
         return Searcher(opened.vocabulary, opened.settings, opened.backend.open_part)
+
+    def _options(self, k: int | SearchOptions | None, arguments: SearchArguments) -> SearchOptions:
+        asked = SearchOptions.of(k, arguments)
+        if not asked.where:
+            return asked
+        return replace(asked, where=understood(self.backend, asked.where))  # type: ignore[arg-type]
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
         from visword.indexing.writer import Writer

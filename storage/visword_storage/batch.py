@@ -47,6 +47,7 @@ class Batch:
     edits: Mapping[str, Edit] = field(default_factory=dict)  # a new key must be or become free
     fills: Mapping[str, Fill] = field(default_factory=dict)
     images: Sequence[StoredImage] = ()  # each replaces any of its key; of two, the later wins
+    on_purpose: bool = False  # the files of `remove` are noted, for `sync` to leave them out
     bulk: bool = False  # more batches follow, so merging may wait
 
 

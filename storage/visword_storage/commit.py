@@ -1,6 +1,6 @@
 """Applying a batch inside one write transaction. Kernels load only if pictures come or go."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import batched
 
@@ -15,6 +15,8 @@ from visword_storage.batch import (
     latest,
 )
 from visword_storage.catalogue import dropped, entries
+from visword_storage.catalogue.columns import THUMBNAILS
+from visword_storage.catalogue.dropped import Dropped
 from visword_storage.catalogue.entries import Entry, Found
 from visword_storage.errors import IndexBusyError
 from visword_storage.snapshot import Snapshot
@@ -23,12 +25,32 @@ from visword_storage.snapshot import Snapshot
 def apply(snapshot: Snapshot, batch: Batch) -> Changed:
     dropping = snapshot.find_with_later(batch.drop)
     dropped.forget(snapshot.connection, batch.forget)
-    dropped.remember(snapshot.connection, [*batch.remember, *(e for _, e in dropping.values())])
-    leaving = dropping | snapshot.find_with_later(batch.remove)
+    dropped.remember(snapshot.connection, [*batch.remember, *_as_dropped(snapshot, dropping)])
+    removing = snapshot.find_with_later(batch.remove)
+    if batch.on_purpose:
+        _note_removals(snapshot, batch.remove, removing)
+    leaving = dropping | removing
     _delete(snapshot, leaving)
     edit_count = _edit(snapshot, batch.edits)
     _fill(snapshot, batch.fills)
     return Changed(len(leaving), edit_count, _store(snapshot, batch.images))
+
+
+def _as_dropped(snapshot: Snapshot, found: Found) -> Iterator[Dropped]:
+    for some in batched(found.values(), IMAGES_AT_ONCE, strict=False):
+        ids, pictures = [image for image, _ in some], [entry for _, entry in some]
+        marks, columns = snapshot.fingerprints(ids), snapshot.columns.held(ids)
+        for entry, mark, names in zip(pictures, marks, columns, strict=True):
+            yield Dropped.of(entry, fingerprint=mark, had_thumbnail=THUMBNAILS in names)
+
+
+def _note_removals(snapshot: Snapshot, keys: Sequence[str], found: Found) -> None:
+    """A key that is removed while its file is away must not come back with it."""
+    away = dropped.read(snapshot.connection, set(keys).difference(found))
+    dropped.forget(snapshot.connection, away)
+    with_files = {key: each for key, each in found.items() if each[1].source}
+    files = (old for old in (*away, *_as_dropped(snapshot, with_files)) if not old.parent)
+    dropped.remember(snapshot.connection, [old.as_removed() for old in files if old.source])
 
 
 def _delete(snapshot: Snapshot, found: Found) -> None:

@@ -3,10 +3,12 @@
 import functools
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 from sqlalchemy import func, select
 
 from visword_storage.catalogue import dropped, entries
 from visword_storage.catalogue.columns import Columns
+from visword_storage.catalogue.dropped import Dropped
 from visword_storage.catalogue.entries import Entry, Found
 from visword_storage.file import schema
 from visword_storage.file.migration import format_of
@@ -40,8 +42,14 @@ class Snapshot(PostingsReader):
         found = self.find(keys)
         return found | entries.by_parent(self.connection, found) if self.format > 1 else found
 
-    def dropped(self) -> list[Entry]:
+    def dropped(self) -> list[Dropped]:
         return dropped.read(self.connection) if self.format > 1 else []
+
+    def fingerprints(self, ids: Sequence[int]) -> list[str | None]:
+        records = self.records(ids)
+        cuts = records.starts[1:-1]
+        words, geometry = np.split(records.words, cuts), np.split(records.geometry, cuts)
+        return list(map(dropped.fingerprint, words, geometry, strict=True))
 
     def touch_images(self) -> None:
         """Read every record's and entry's page, so that the operating system caches them."""

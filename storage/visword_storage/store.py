@@ -13,7 +13,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from visword_storage.batch import Batch, Changed
-from visword_storage.catalogue import entries
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
 from visword_storage.commit import apply
@@ -113,7 +112,7 @@ class Store:
     def page(self, matching: Filter, after: str | None, limit: int) -> list[Entry]:
         """The first entries past the key `after` that pass a filter, in the order of their keys."""
         with self.reading() as snapshot:
-            page = entries.page(snapshot.connection, matching.clause(few=True), after, limit)
+            page = matching.page(snapshot.connection, after, limit)
             matching.confirm(snapshot.connection, dict(page))
         return [entry for _, entry in page]
 

@@ -133,7 +133,7 @@ def test_sync_and_its_dry_run(cli, album, photos):
     (album / "camera.jpg").unlink()
     shutil.copy(photos / "coffee.jpg", album)
     counts = "1 added, 0 replaced, 1 moved, 1 removed, 0 unchanged, 0 skipped\n"
-    assert cli("sync", "new.db", "album", "--dry-run").out == f"dry run: {counts}"
+    assert cli("sync", "new.db", "album", "--dry-run").out.endswith(f"dry run: {counts}")
     assert keys("new.db") == ["camera.jpg", "coins.jpg"]
     assert cli("sync", "new.db", "album").out == counts
     album.rename("away")

@@ -87,7 +87,7 @@ def test_a_writer_that_dies_leaves_the_old_format(old_file):
         index.check()
 
 
-@pytest.mark.parametrize("call", ["add"])
+@pytest.mark.parametrize("call", ["add", "sync"])
 def test_unchanged_files_gain_columns_without_extraction(old_file, tmp_path, monkeypatch, call):
     (folder := tmp_path / "photos").mkdir()
     photo("coins").save(file := folder / "coins.jpg")

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Protocol
 from visword.errors import UnknownKeyError
 from visword.progress import Advance
 from visword_storage.batch import IMAGES_AT_ONCE, Batch, Changed
+from visword_storage.catalogue.dropped import Dropped, identity
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import Entries, Lookup
@@ -99,9 +100,10 @@ class Backend(ABC):
                 return
             limit = min(4 * limit, max(FIRST_PAGE, IMAGES_AT_ONCE // len(pages)))
 
-    def dropped(self) -> list[Entry]:
+    def dropped(self) -> list[Dropped]:
         """The entries that were dropped, and have not been forgotten."""
-        return [entry for entries in self.run(ListDropped()) for entry in entries]
+        found = (old for some in self.run(ListDropped()) for old in some)
+        return list({identity(old): old for old in found}.values())
 
 
 @dataclass(frozen=True)
@@ -116,6 +118,6 @@ class Page:
 
 @dataclass(frozen=True)
 class ListDropped:
-    def run(self, store: Store, advance: Advance) -> list[Entry]:
+    def run(self, store: Store, advance: Advance) -> list[Dropped]:
         with store.reading() as snapshot:
             return snapshot.dropped()

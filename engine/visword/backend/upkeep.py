@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from visword.backend.protocol import Backend
+from visword.backend.unfinished import what_is_unfinished
+from visword.errors import IndexFileError
 from visword.progress import Advance, progress_bar
 from visword.search.weighting import Statistics
 from visword_storage.file import cells
@@ -66,6 +68,8 @@ class Check:
 
         with store.reading() as snapshot:
             check(snapshot, advance)
+        if unfinished := what_is_unfinished(store):
+            raise IndexFileError(unfinished)
 
 
 @dataclass(frozen=True)

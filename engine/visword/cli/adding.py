@@ -1,8 +1,9 @@
-"""`add`, which also creates the index."""
+"""`create`, and `add`, which also creates the index."""
 
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import asdict
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +11,7 @@ from typer import Argument, BadParameter, Option
 
 from visword.cli import parameters as shared
 from visword.cli.opening import looks_like_image, open_index
-from visword.cli.output import say
+from visword.cli.output import say, show, show_json
 from visword.cli.reports import end_with_report
 from visword.errors import ImageError, IndexFileError, OptionError
 
@@ -20,6 +21,35 @@ if TYPE_CHECKING:
     from visword.sources.names import ImageFile, Skipped
 
 type Files = Iterator[ImageFile | Skipped]
+
+
+Exclude = Annotated[
+    list[str] | None,
+    Option(metavar="PATTERN", help="Leave out files or folders, such as '*.png'. Repeatable."),
+]
+
+
+def create(
+    path: shared.IndexPath,
+    preset: shared.Preset = None,
+    vocabulary: shared.VocabularyPath = None,
+    as_json: shared.AsJson = False,
+) -> None:
+    """Make an empty index, for a server or a program to fill.
+
+    \b
+    Examples:
+      visword create uploads.db
+      visword create shop.db --preset accurate --vocabulary own.vocab
+    """
+    from visword.index import Index
+
+    chosen = "default" if preset is None else preset
+    with Index.create(path, preset=chosen, vocabulary=vocabulary) as index:
+        if as_json:
+            show_json(asdict(index.info()))
+        else:
+            show(f"created {index.path}")
 
 
 def add(
@@ -32,6 +62,13 @@ def add(
         str | None,
         Option(metavar="FILE", help="A catalogue in CSV or JSON Lines: path, key and metadata."),
     ] = None,
+    path_column: Annotated[
+        str, Option(metavar="NAME", help="The manifest's column of paths or URLs.")
+    ] = "path",
+    key_column: Annotated[
+        str | None, Option(metavar="NAME", help="The manifest's column of keys.  [default: key]")
+    ] = None,
+    exclude: Exclude = None,
     preset: shared.Preset = None,
     vocabulary: shared.VocabularyPath = None,
     timeout: shared.Timeout = None,
@@ -54,8 +91,10 @@ def add(
     from visword.sources.files import find_files
     from visword.sources.manifest import read_manifest
 
-    listed = () if manifest is None else read_manifest(manifest)
-    files = find_files(chain(listed, shared.with_standard_input(paths or ())))
+    listed: Files = iter(())
+    if manifest is not None:
+        listed = read_manifest(manifest, path_column=path_column, key_column=key_column)
+    files = find_files(chain(listed, shared.with_standard_input(paths or ())), exclude or ())
     if not os.path.lexists(path):
         files = _create_for(files, path, preset, vocabulary, as_json)
     with open_index(path, timeout=timeout, scheduler=scheduler) as index:

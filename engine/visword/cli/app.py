@@ -17,6 +17,7 @@ from visword.cli import (
     changing,
     collection,
     demo,
+    listing,
     plotting,
     recognition,
     searching,
@@ -124,11 +125,14 @@ def _discard_output() -> None:
 
 # In the order in which --help lists them.
 app.command()(demo.demo)
+app.command()(adding.create)
 app.command()(adding.add)
 app.command()(searching.search)
 app.command()(searching.compare)
+app.command("list")(listing.list_entries)
 app.command()(changing.remove)
 app.command()(changing.sync)
+app.command()(listing.forget)
 app.command()(changing.rebuild)
 app.command()(serve.serve)
 app.command()(collection.duplicates)

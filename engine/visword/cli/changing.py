@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from visword.cli import parameters as shared
+from visword.cli.adding import Exclude
 from visword.cli.opening import open_index, stored_prefix
 from visword.cli.output import say, show, show_json
-from visword.cli.reports import end_with_report
+from visword.cli.reports import end_with_report, show_report
 from visword.cli.status import finish
 from visword.cli.where import parse_where
 
@@ -56,11 +57,11 @@ def remove(
 
 def _keys_named(index: Index, names: Iterable[str]) -> tuple[list[str], list[str]]:
     """The keys that the names stand for, and the names that stand for none."""
-    from visword.sources.names import canonical
+    from visword.sources.names import file_key
 
     keys, files = {}, {}
     for name in names:
-        key = name if name in index else canonical(name)
+        key = name if name in index else file_key(name)
         if key in index:
             keys[key] = name
         else:
@@ -75,7 +76,9 @@ def _keys_named(index: Index, names: Iterable[str]) -> tuple[list[str], list[str
 def sync(
     path: shared.IndexPath,
     folders: Annotated[list[str], Argument(metavar="FOLDER", help="The folders to follow.")],
-    dry_run: Annotated[bool, Option("--dry-run", help="Count the changes; make none.")] = False,
+    exclude: Exclude = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Name the changes; make none.")] = False,
+    watch: Annotated[bool, Option("--watch", help="Go on following, until Ctrl-C.")] = False,
     timeout: shared.Timeout = None,
     scheduler: shared.Scheduler = None,
     as_json: shared.AsJson = False,
@@ -83,16 +86,24 @@ def sync(
     """Bring an index up to date with folders.
 
     New files are added, changed ones are extracted again, moved ones are followed by their
-    content, and deleted ones are dropped. A missing or empty folder drops nothing.
+    content, and deleted ones are dropped. A missing or empty folder drops nothing. Keys and
+    metadata stay with their pictures, and return with a file that was away.
 
     \b
     Examples:
       visword sync photos.db photos/ --dry-run
-      visword sync photos.db photos/
+      visword sync photos.db photos/ --exclude drafts --watch
     """
+    if watch and dry_run:
+        raise BadParameter("give either --watch or --dry-run")
+    roots = list(shared.with_standard_input(folders))
     with open_index(path, readonly=dry_run, timeout=timeout, scheduler=scheduler) as index:
-        report = index.sync(list(shared.with_standard_input(folders)), dry_run=dry_run)
-    end_with_report(report, as_json, "dry run: " if dry_run else "")
+        if watch:
+            for report in index.watch(roots, exclude=exclude or (), progress=None):
+                show_report(report, as_json, name_changes=True)
+            return
+        report = index.sync(roots, exclude=exclude or (), dry_run=dry_run)
+    end_with_report(report, as_json, "dry run: " if dry_run else "", name_changes=dry_run)
 
 
 def rebuild(

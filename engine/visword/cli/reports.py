@@ -1,6 +1,7 @@
 """How reports and hits are printed."""
 
 import json
+import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from visword.search.results import verdict
 
 if TYPE_CHECKING:
     from visword.indexing.pipeline import Report
-    from visword.indexing.sync import SyncReport
+    from visword.indexing.sync.report import SyncReport
     from visword.matching.outline import Outline
     from visword.search.results import Hit, Results
 
@@ -19,17 +20,38 @@ type Box = tuple[int, int, int, int]  # x, y, width, height
 MOST_OF_A_QUERY = 2 / 3  # of its area; a match that covers less leaves room for other things
 
 
-def end_with_report(report: Report | SyncReport, as_json: bool, lead: str = "") -> None:
-    """Name what was skipped, print the counts, and set the exit status."""
+def end_with_report(
+    report: Report | SyncReport, as_json: bool, lead: str = "", name_changes: bool = False
+) -> None:
+    """Show the report, and set the exit status."""
+    show_report(report, as_json, lead, name_changes)
+    finish(sum(_counts(report).values()), len(report.skipped))
+
+
+def show_report(
+    report: Report | SyncReport, as_json: bool, lead: str = "", name_changes: bool = False
+) -> None:
+    """Name what was skipped, and print the counts."""
     for item in report.skipped:
         say(f"skipped {item.key}: {item.reason}")
-    counts = {name: count for name, count in vars(report).items() if name != "skipped"}
     if as_json:
-        show_json(asdict(report))
-    else:
-        every = counts | {"skipped": len(report.skipped)}
-        show(lead + ", ".join(f"{count:,} {name}" for name, count in every.items()))
-    finish(sum(counts.values()), len(report.skipped))
+        fields = asdict(report)
+        show_json({name: fields[name] for name in fields if name_changes or name != "changes"})
+        return
+    for change in getattr(report, "changes", ()) if name_changes else ():
+        origin = f" (was {change.before})" if change.before not in (None, change.source) else ""
+        key = f" as {change.key}" if change.key != change.source else ""
+        show(f"{change.action:8} {change.source}{key}{origin}")
+    counts = _counts(report) | {"skipped": len(report.skipped)}
+    show(lead + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
+    sys.stdout.flush()
+
+
+def _counts(report: Report | SyncReport) -> dict[str, int]:
+    counts = {name: count for name, count in vars(report).items() if isinstance(count, int)}
+    if left_out := counts.pop("left_out", 0):
+        counts["left out as removed on purpose"] = left_out
+    return counts
 
 
 def show_hits(results: Results) -> None:

@@ -7,7 +7,15 @@ from typing import Any
 
 from typer import BadParameter
 
-_OPERATORS = {"=": "eq", "==": "eq", "!=": "ne", ">": "gt", ">=": "gte", "<": "lt", "<=": "lte"}
+_OPERATORS = {
+    "=": "same",
+    "==": "same",
+    "!=": "differs",
+    ">": "gt",
+    ">=": "gte",
+    "<": "lt",
+    "<=": "lte",
+}
 _TEST = re.compile(r"([^=!<>]+)([=!<>]+)(.*)", re.DOTALL)
 
 
@@ -26,7 +34,7 @@ def parse_where(tests: Sequence[str] | None) -> dict[str, Any] | None:
 
 
 def _short(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Equality compares text, so that 007 stays 007. An order compares numbers where it can."""
+    """An order compares numbers where it can. Text such as 12,50 is read with its column."""
     from visword_storage.catalogue.fields import number_of
 
     test = _TEST.fullmatch(typed.strip())
@@ -36,7 +44,7 @@ def _short(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:
             "in a shell, a test with < or > needs quotes"
         )
     operator, text = _OPERATORS[test[2]], test[3].strip()
-    number = None if operator in ("eq", "ne") else number_of(text)
+    number = None if operator in ("same", "differs") else number_of(text)
     yield test[1].strip(), {operator: text if number is None else number}
 
 

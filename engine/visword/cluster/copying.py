@@ -12,7 +12,7 @@ from visword.backend.upkeep import settle
 from visword.cluster.index import begin, open_index
 from visword.cluster.scheduler import DEADLINE_SECONDS, Scheduler
 from visword.cluster.shards import Access
-from visword.errors import OptionError, VocabularyError, WeightsError
+from visword.errors import OptionError, VocabularyError
 from visword.index import Index, PathLike, _resolved
 from visword.indexing.removal import chunks
 from visword.progress import progress_bar
@@ -72,15 +72,13 @@ def merge(
         indexes = [_opened(stack, source, access, readonly=True) for source in given]
         if not indexes:
             raise OptionError("name at least one index to merge")
-        _require_one_vocabulary(indexes)
+        _require_alike(indexes)
         if not isinstance(target, Index) and not os.path.lexists(path := _resolved(target)):
-            _require_embeddings(indexes[0], indexes)
             FileBackend.create(path, indexes[0].vocabulary, indexes[0].settings)
         merged = _opened(stack, target, access, readonly=False)
         if any(index.path == merged.path for index in indexes):
             raise OptionError(f"{merged.path} cannot be merged into itself")
-        _require_one_vocabulary([merged, indexes[0]])
-        _require_embeddings(merged, indexes)
+        _require_alike([merged, indexes[0]])
         merged.backend.require_writable()
         report = _copy(indexes, merged.backend, progress)
         settle(merged.backend, report.added + report.replaced, progress)
@@ -95,24 +93,21 @@ def _opened(stack: ExitStack, index: Index | PathLike, access: Access, readonly:
     )
 
 
-def _require_one_vocabulary(indexes: Sequence[Index]) -> None:
-    vocabulary = indexes[0].backend.header("vocabulary")
-    for other in indexes[1:]:
+def _require_alike(indexes: Sequence[Index]) -> None:
+    first, *others = indexes
+    vocabulary = first.backend.header("vocabulary")
+    for other in others:
         if other.backend.header("vocabulary") != vocabulary:
             raise VocabularyError(
-                f"{other.path} has another vocabulary than {indexes[0].path}; "
+                f"{other.path} has another vocabulary than {first.path}; "
                 "rebuild one with the other's, and then merge"
             )
-
-
-def _require_embeddings(model: Index, sources: Sequence[Index]) -> None:
-    """If the model has learned embeddings, the sources must have them from the same weights."""
-    weights = model.settings.extraction.weights
-    for source in sources:
-        if weights not in (None, source.settings.extraction.weights):
-            raise WeightsError(
-                f"{source.path} lacks the learned embeddings that {model.path} has; "
-                "rebuild it with the same preset and weights, and then merge"
+        if other.settings != first.settings:
+            is_namesake = other.settings.preset == first.settings.preset
+            unlike = "of another release or with other weights than" if is_namesake else "unlike"
+            raise OptionError(
+                f"{other.path} has the preset {other.settings.preset}, {unlike} {first.path}; "
+                "rebuild to make them alike, and then merge"
             )
 
 

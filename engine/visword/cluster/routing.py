@@ -7,6 +7,7 @@ from visword.backend.protocol import Backend
 from visword.cluster.layout import by_home, home_of, homes
 from visword.errors import IndexBusyError
 from visword_storage.batch import Batch, Changed, edited, latest
+from visword_storage.catalogue.dropped import identity
 from visword_storage.catalogue.entries import Entry
 from visword_storage.lookups import WholeFiles, WithLaterPictures
 
@@ -42,22 +43,23 @@ class Plan:
             yield Batch(fills=batch.fills, images=batch.images, bulk=batch.bulk)
         else:
             yield batch
-        kept = {(entry.key, entry.digest) for entry in (*batch.remember, *self._dropping.values())}
-        yield Batch(forget=[e for e in self._batch.forget if (e.key, e.digest) not in kept])
+        kept = {identity(entry) for entry in (*batch.remember, *self._dropping.values())}
+        yield Batch(forget=[e for e in self._batch.forget if identity(e) not in kept])
 
     def _renaming(self) -> Iterator[Batch]:
-        """A picture is stored under its new key before its old one goes.
+        """A picture is dropped before it is stored under its new key, and only then forgotten.
 
-        One whose old key another takes may be overwritten first, so its entry is kept meanwhile.
+        If it stood under both keys after a crash, its label could pass to the next file at its
+        old path. As it is, `sync` restores it.
         """
-        at_risk = [self._before[key] for key in self._new_keys & self._renamed.keys()]
-        yield Batch(remember=at_risk)
-        files = self._backend.read(WholeFiles(), self._renamed.keys() & self._batch.edits.keys())
+        keys = [key for key in self._renamed if key in self._batch.edits]
+        files = self._backend.read(WholeFiles(), keys)
         images = {image.entry.key: image for file in files.values() for image in file}
-        after = edited({key: image.entry for key, image in images.items()}, self._batch.edits)
+        before = {key: image.entry for key, image in images.items()}
+        yield Batch(drop=keys)
+        after = edited(before, self._batch.edits)
         yield Batch(images=[replace(images[key], entry=after[key]) for key in sorted(after)])
-        yield Batch(remove=list(self._renamed.keys() - self._new_keys))
-        yield Batch(forget=at_risk)
+        yield Batch(forget=list(before.values()))
 
     def _pictures(self, keys: list[str]) -> dict[str, Entry]:
         files = self._backend.read(WithLaterPictures(), keys)
@@ -89,6 +91,7 @@ def by_shard(batch: Batch, shards: int) -> dict[int, Batch]:
             edits={key: batch.edits[key] for key in edits.get(shard, ())},
             fills={key: batch.fills[key] for key in fills.get(shard, ())},
             images=images.get(shard, ()),
+            on_purpose=batch.on_purpose,
             bulk=batch.bulk,
         )
         for shard in involved

@@ -1,5 +1,6 @@
 """The features of many images, extracted on all cores."""
 
+import copy
 import functools
 import os
 from collections.abc import Iterable, Iterator
@@ -13,6 +14,7 @@ from visword.features.extract import Image, extract_with
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
+from visword.images.buffers import own_copy
 from visword.images.given import detached, is_file_object
 from visword.sources.files import ImageFile, Skipped, find_files, is_url, read_file
 
@@ -25,18 +27,24 @@ def each_image(images: Images, urls: bool = True) -> Iterator[Source]:
     single = isinstance(images, str | os.PathLike | bytes | PIL.Image.Image | Features)
     single = single or is_file_object(images)
     many = isinstance(images, Iterable) and not single and not _is_one_array(images)
+    is_borrowed = many and not isinstance(images, list | tuple | np.ndarray)
     for image in cast(Iterable[Source], images if many else [images]):
         if not urls and is_url(image):
             yield Skipped(str(image), "a query is never fetched from a URL; download it first")
         elif isinstance(image, str | os.PathLike):
             yield from find_files(image)
         else:
-            yield _sendable(image)
+            yield _sendable(image, is_borrowed)
 
 
-def _sendable(image: Source) -> Source:
+def held(image: Source) -> Source:
+    """A copy, or ImageError. Workers run behind a generator, which may reuse or close an image."""
+    return copy.deepcopy(image) if isinstance(image, Features) else own_copy(image)
+
+
+def _sendable(image: Source, is_borrowed: bool) -> Source:
     try:
-        return detached(image)
+        return held(image) if is_borrowed else detached(image)
     except ImageError as error:
         return Skipped(str(getattr(image, "name", "")), str(error))
 

@@ -9,10 +9,12 @@ from typing import Any
 
 from visword.backend.protocol import Backend
 from visword.errors import ImageError, OptionError
+from visword.features.batch import held
 from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor, in_workers
+from visword.indexing import thumbnails
 from visword.indexing.columns import COMPUTED
 from visword.indexing.loading import load
 from visword.indexing.reading import (
@@ -30,6 +32,7 @@ from visword.threads import streamed
 from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.batch import Batch, Edit, Fill, StoredImage
+from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.entries import Entry, check_key
 from visword_storage.catalogue.fields import checked_metadata
 from visword_storage.lookups import EntriesAndColumnNames
@@ -55,10 +58,12 @@ def task_for(key: str, image: Image, metadata: Any = None) -> Task:
 
 
 def stored_image(vocabulary: Vocabulary, task: Task, extracted: Extracted) -> StoredImage:
-    entry = Entry(task.key, extracted.size, metadata=task.metadata, digest=extracted.digest)
+    entry = Entry(task.key, extracted.size, metadata=task.metadata or {}, digest=extracted.digest)
     features = extracted.features
     encoded = encode(vocabulary, features) if isinstance(features, Features) else features
-    return StoredImage(at_file(task.image, entry), encoded, extracted.columns)
+    return StoredImage(
+        at_file(task.image, entry), encoded, extracted.columns, task.metadata is None
+    )
 
 
 def at_file(file: object, entry: Entry) -> Entry:
@@ -87,6 +92,7 @@ class Pipeline:
         self._unchanged = 0
         self._edits: dict[str, Edit] = {}
         self._fills: dict[str, Fill] = {}
+        self._had_thumbnails: list[str] = []
 
     def add(self, files: Iterable[ImageFile | Skipped]) -> Report:
         """Add files that are new or have changed. One that is added again keeps its metadata."""
@@ -111,18 +117,18 @@ class Pipeline:
                 old, columns = known.get(file.key, (None, set()))
                 task = _task_for_file(file, old, lacks_columns=bool(COMPUTED.keys() - columns))
                 if old and _is_done(task, old):
-                    self._keep(task, edited=task.metadata != old.metadata, columns={})
+                    self._keep(task, edited=task.metadata not in (None, old.metadata), columns={})
                     advance(1)
                 else:
+                    if THUMBNAILS in columns:
+                        self._had_thumbnails.append(file.key)
                     yield task
 
     def _keep(self, task: Task, edited: bool, columns: dict[str, bytes]) -> None:
         """Count an image whose pixels are the same, and bring its entry and columns up to date."""
         self._unchanged += 1
         if edited:
-            self._edits[task.key] = lambda old: replace(
-                at_file(task.image, old), metadata=task.metadata
-            )
+            self._edits[task.key] = functools.partial(_updated, task.image, task.metadata)
         if columns:
             self._fills[task.key] = Fill(task.known_digest, columns)
         if len(self._edits) >= KEYS_AT_ONCE:
@@ -147,6 +153,7 @@ class Pipeline:
 
         added, replaced = load(self._backend, images())
         self._commit_edits()
+        thumbnails.renew(self._backend, self._had_thumbnails)
         return Report(added, replaced, self._unchanged, tuple(skipped))
 
     def _extract(self, tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
@@ -168,6 +175,11 @@ class Pipeline:
             return task, error
 
 
+def _updated(file: object, metadata: dict[str, Any] | None, entry: Entry) -> Entry:
+    entry = at_file(file, entry)
+    return entry if metadata is None else replace(entry, metadata=metadata)
+
+
 def _is_done(task: Task, old: Entry) -> bool:
     file = task.image
     return isinstance(file, ImageFile) and is_current(old, file) and not task.lacks_columns
@@ -178,8 +190,7 @@ def _task_for_file(file: ImageFile | Skipped, old: Entry | None, lacks_columns: 
         return Task(file.key, file, {})
     try:
         check_key(file.key)
-        kept = old.metadata if old else {}
-        metadata = kept if file.metadata is None else checked_metadata(file.metadata)
+        metadata = None if file.metadata is None else checked_metadata(file.metadata)
     except OptionError as error:
         return _refused(file.key, error)
     return Task(file.key, file, metadata, old.digest if old else None, lacks_columns)
@@ -189,8 +200,9 @@ def _task_for_item(item: Any) -> Task:
     if not isinstance(item, tuple | list) or len(item) not in (2, 3):
         return _refused("", OptionError("an item must be (key, image) or (key, image, metadata)"))
     try:
-        return task_for(*item)
-    except OptionError as error:
+        task = task_for(*item)
+        return replace(task, image=held(task.image))
+    except (OptionError, ImageError) as error:
         return _refused(str(item[0]), error)
 
 

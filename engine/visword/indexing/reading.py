@@ -27,7 +27,7 @@ FETCHING_THREADS = 16
 class Task:
     key: str
     image: Image | ImageFile | Skipped
-    metadata: dict[str, Any]
+    metadata: dict[str, Any] | None  # None keeps what the key has when the picture is committed
     known_digest: str | None = None  # if the file still has it, there is nothing to extract
     lacks_columns: bool = False  # the stored picture does
     content: bytes | None = None  # the file's, if it was fetched ahead

@@ -1,7 +1,9 @@
 """The calls that extract images into a collection."""
 
+import functools
 import os
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,16 +15,18 @@ from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor
 from visword.images.thumbnail import thumbnail
-from visword.indexing import sync
-from visword.indexing.pipeline import Pipeline, Report, at_file, stored_image, task_for
+from visword.indexing.pipeline import Pipeline, Report, stored_image, task_for
 from visword.indexing.reading import Extracted, read
-from visword.indexing.removal import chunks, remove
-from visword.indexing.sync import SyncReport
-from visword.sources.files import ImageFile, Skipped, canonical, describe, find_files
+from visword.indexing.sync.committing import commit
+from visword.indexing.sync.evidence import FileEvidence
+from visword.indexing.sync.plan import plan
+from visword.indexing.sync.report import SyncReport, report
+from visword.indexing.sync.survey import Survey
+from visword.sources.exclusion import Patterns
+from visword.sources.files import ImageFile, canonical, find_files
 from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.batch import Batch
 from visword_storage.catalogue.columns import THUMBNAILS
-from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
 
 
@@ -34,8 +38,8 @@ class Writer:
     progress: bool | None
     executor: Executor | None = None
 
-    def add(self, paths: Any) -> Report:
-        return self._settled(self._pipeline().add(find_files(paths)))
+    def add(self, paths: Any, exclude: Patterns = ()) -> Report:
+        return self._settled(self._pipeline().add(find_files(paths, exclude)))
 
     def put(self, key: str, image: Image, metadata: Any, with_thumbnail: bool) -> None:
         self.backend.require_writable()
@@ -52,26 +56,39 @@ class Writer:
     def put_many(self, items: Iterable[Any]) -> Report:
         return self._settled(self._pipeline().put_many(items))
 
-    def sync(self, paths: Any, dry_run: bool) -> SyncReport:
-        roots = [paths] if isinstance(paths, str | os.PathLike) else paths
+    def sync(self, paths: Any, exclude: Patterns, dry_run: bool) -> SyncReport:
+        return self._sync(_roots(paths), exclude, dry_run)[0]
+
+    def watch(self, paths: Any, exclude: Patterns, stop: threading.Event) -> Iterator[SyncReport]:
+        from visword.indexing.sync.watching import watch
+
+        self.backend.require_writable()
+        patterns = exclude if isinstance(exclude, str) else list(exclude)
+        one_round = functools.partial(self._sync, _roots(paths), patterns, dry_run=False)
+        return watch(one_round, str(self.backend.path), stop)
+
+    def _sync(
+        self, roots: list[str], exclude: Patterns, dry_run: bool
+    ) -> tuple[SyncReport, list[str]]:
+        """Also return the folders that were walked."""
         if not dry_run:
             self.backend.require_writable()
-        plan = sync.plan(self.backend.scan(Filter()), [canonical(p) if p else "" for p in roots])
-        if dry_run:
-            return plan.report()
-        for keys in chunks(plan.moves):
-            self.backend.commit(Batch(edits={key: _Move(plan.moves[key]) for key in keys}))
-        removed = remove(self.backend, plan.gone)
-        done = self._pipeline().add([*plan.changed, *plan.new])
-        settle(self.backend, done.added + done.replaced + removed, self.progress)
-        unchanged, skipped = plan.unchanged + done.unchanged, (*plan.skipped, *done.skipped)
-        return SyncReport(done.added, done.replaced, len(plan.moves), removed, unchanged, skipped)
+        # Entries come first, so that one that another process adds meanwhile is never dropped.
+        entries, dropped = list(self.backend.scan(Filter())), self.backend.dropped()
+        survey = Survey([canonical(root) if root else "" for root in roots], exclude)
+        evidence = FileEvidence(self.backend, self.vocabulary, self.extraction, self.progress)
+        planned = plan(entries, dropped, survey, evidence)
+        skipped = planned.skipped
+        if not dry_run:
+            done = commit(self.backend, planned, self._add_any)
+            settle(self.backend, done.added + done.replaced + len(planned.drop), self.progress)
+            skipped += done.skipped
+        return report(
+            planned.changes, len(planned.unchanged), skipped, planned.left_out
+        ), survey.folders
 
-    def rebuild_from(self, source: Backend) -> Report:
-        """Make this collection hold the other's images, extracted again from their files."""
-        for keys in chunks(entry.key for entry in self.backend.scan(Filter())):
-            remove(self.backend, set(keys).difference(source.find(keys)))
-        return self.add(map(_file_of, source.scan(Filter())))
+    def _add_any(self, files: list[ImageFile]) -> Report:
+        return self._pipeline().add(files) if files else Report()
 
     def _pipeline(self) -> Pipeline:
         self.backend.require_writable()
@@ -84,18 +101,5 @@ class Writer:
         return report
 
 
-@dataclass(frozen=True)
-class _Move:
-    file: ImageFile
-
-    def __call__(self, entry: Entry) -> Entry:
-        return replace(at_file(self.file, entry), key=self.file.key)
-
-
-def _file_of(entry: Entry) -> ImageFile | Skipped:
-    if entry.source is None:
-        return Skipped(entry.key, "it was put as pixels or features, and has no file to read again")
-    file = describe(entry.source)
-    if isinstance(file, Skipped):
-        return Skipped(entry.key, f"its source {entry.source} cannot be read: {file.reason}")
-    return replace(file, key=entry.key, metadata=entry.metadata)
+def _roots(paths: Any) -> list[Any]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)

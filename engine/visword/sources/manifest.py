@@ -5,13 +5,15 @@ import json
 import math
 import os
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import batched
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from visword.sources import listing
 from visword.sources.credentials import without_secrets
 from visword.sources.files import describe
 from visword.sources.names import ImageFile, PathInput, Skipped, is_url
@@ -23,21 +25,41 @@ __all__ = ["read_csv", "read_manifest", "read_path_list"]
 _Item = tuple[str, str, dict[str, Any] | None]  # source, key, metadata
 
 _LOOKUPS_AT_ONCE = 16
+_NAME_THE_COLUMN = "name the column of paths with --path-column, or path_column= in Python"
 
 
-def read_manifest(path: PathInput) -> Iterator[ImageFile | Skipped]:
-    """The files of a catalogue, in its order. The call itself raises any ManifestError."""
+@dataclass(frozen=True)
+class _Columns:
+    """In lower case."""
+
+    path: str
+    chosen_key: str | None
+
+    @property
+    def key(self) -> str:
+        return self.chosen_key or "key"
+
+
+def read_manifest(
+    path: PathInput, *, path_column: str = "path", key_column: str | None = None
+) -> Iterator[ImageFile | Skipped]:
+    """The files of a catalogue, in its order. The call itself raises any ManifestError.
+
+    Keys come from the column "key" if there is one, unless `key_column` names another.
+    """
     text = TextFile(path)
     origin = os.fspath(path) if is_url(path) else str(Path(path).absolute())
+    columns = _Columns(path_column.strip().lower(), key_column and key_column.strip().lower())
     first_lines: dict[str, int] = {}
     items: list[_Item] = []
-    for line, row in _rows(text):
-        source = _source(origin, row.pop("path"))
-        key = row.pop("key", "") or without_secrets(source)
+    for line, (typed, key, metadata) in _rows(text, columns):
+        source = typed and _source(origin, typed)
+        key = key or without_secrets(source)
         first = first_lines.setdefault(key, line)
         if first != line:
-            raise problem(text.name, line, f"the key {key!r} is already on line {first}")
-        items.append((source, key, row or None))
+            what = f"the key {key!r} is already on line {first}"
+            raise problem(text.name, line, f"{what}; delete one row, or give each a key of its own")
+        items.append((source, key, metadata or None))
     return _files(iter(items))
 
 
@@ -78,44 +100,83 @@ def _unquoted(cell: str) -> str:
     return cell[1:-1].replace('""', '"') if quoted else cell
 
 
-def _rows(text: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
+def _rows(text: TextFile, columns: _Columns) -> Iterator[tuple[int, _Item]]:
     start = next(filter(None, map(str.strip, text.lines())), "")
     if text.name.lower().endswith((".jsonl", ".ndjson", ".json")) or start.startswith("{"):
-        return _json_rows(text)
-    return csv_rows(text, ["path"], ["key"])
+        lines = ((number, line) for number, line in enumerate(text.lines(), 1) if line.strip())
+        return _converted(text, lines, partial(_json_item, columns))
+    if start.lstrip('"').startswith(listing.MARK):
+        return _converted(text, csv_rows(text, ["key"], ["path"]), _listed_item)
+    required = [columns.path, *filter(None, [columns.chosen_key])]
+    rows = csv_rows(text, required, [columns.key], advice=_NAME_THE_COLUMN)
+    return _converted(text, rows, partial(_item, columns))
 
 
-def _json_rows(text: TextFile) -> Iterator[tuple[int, dict[str, Any]]]:
-    for number, line in enumerate(text.lines(), 1):
-        if line.strip():
-            try:
-                yield number, _json_row(line)
-            except json.JSONDecodeError as error:
-                what = f"{error.msg} at column {error.colno}; each line must be one JSON object"
-                raise problem(text.name, number, what) from error
-            except (ValueError, RecursionError) as error:
-                raise problem(text.name, number, str(error)) from error
+def _converted[Row](
+    text: TextFile, rows: Iterable[tuple[int, Row]], convert: Callable[[Row], _Item | None]
+) -> Iterator[tuple[int, _Item]]:
+    for number, row in rows:
+        try:
+            item = convert(row)
+        except json.JSONDecodeError as error:
+            rule = (
+                "each line must be one JSON object"
+                if isinstance(row, str)
+                else "put an apostrophe before a cell that is text"
+            )
+            what = f"{error.msg} at column {error.colno}; {rule}"
+            raise problem(text.name, number, what) from error
+        except (ValueError, RecursionError) as error:
+            raise problem(text.name, number, str(error)) from error
+        if item:
+            yield number, item
 
 
-def _json_row(line: str) -> dict[str, Any]:
+def _item(columns: _Columns, row: dict[str, Any]) -> _Item:
+    metadata = {name: row[name] for name in row if name not in (columns.path, columns.key)}
+    return row[columns.path], row.get(columns.key) or "", metadata
+
+
+def _listed_item(row: dict[str, str]) -> _Item:
+    """A row that `visword list --csv` wrote."""
+    del row[listing.MARK]
+    path, key = (listing.text_of(row.pop(name, "")) for name in ("path", "key"))
+    cells = ((name, cell) for name, cell in row.items() if cell)
+    return path, key, {listing.text_of(n): listing.value_of(c, _JSON.decode) for n, c in cells}
+
+
+def _json_item(columns: _Columns, line: str) -> _Item | None:
     fields = _JSON.decode(line.rstrip())
     if not isinstance(fields, dict):
         raise ValueError("each line must be one JSON object")
-    row = _unique([(column_name(name, {"path", "key"}), value) for name, value in fields.items()])
-    if not (isinstance(row.get("path"), str) and row["path"]):
-        raise ValueError('"path" must be given, as a string')
-    if type(row.get("key")) is int:
-        row["key"] = str(row["key"])
-    if not isinstance(row.get("key"), str | None):
-        raise ValueError('"key" must be a string or a whole number')
-    return row
+    known = {columns.path, columns.key}
+    row = _unique([(column_name(name, known), value) for name, value in fields.items()])
+    if columns.path not in row and row.keys() >= {"key", "source", "metadata"}:
+        return _entry_item(row)
+    if not (isinstance(row.get(columns.path), str) and row[columns.path]):
+        raise ValueError(f'"{columns.path}" must be given, as a string; or {_NAME_THE_COLUMN}')
+    if type(row.get(columns.key)) is int:
+        row[columns.key] = str(row[columns.key])
+    if not isinstance(row.get(columns.key), str if columns.chosen_key else str | None):
+        raise ValueError(f'"{columns.key}" must be a string or a whole number')
+    return _item(columns, row)
+
+
+def _entry_item(entry: dict[str, Any]) -> _Item | None:
+    """A line that `visword list --json` wrote. A file's first picture stands for all of them."""
+    match entry:
+        case {"parent": str()}:
+            return None
+        case {"source": str() | None as source, "key": str(key), "metadata": dict(metadata)}:
+            return source or "", key, metadata
+    raise ValueError('"key" and "source" must be strings, and "metadata" an object')
 
 
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for name, value in pairs:
         if name in fields:
-            raise ValueError(f"two fields are named {name!r}")
+            raise ValueError(f"two fields are named {name!r}; rename one")
         fields[name] = value
     return fields
 
@@ -141,6 +202,8 @@ def _files(items: Iterator[_Item]) -> Iterator[ImageFile | Skipped]:
 
 def _file(item: _Item) -> ImageFile | Skipped:
     source, key, metadata = item
+    if not source:
+        return Skipped(key, "it was put as pixels or features, and has no file to read")
     found = describe(source)
     if isinstance(found, Skipped):
         return Skipped(key, found.reason if key == found.key else f"{found.key}: {found.reason}")

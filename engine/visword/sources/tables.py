@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from visword.errors import ImageError, ManifestError
-from visword.sources.credentials import without_secrets
+from visword.sources.credentials import text_without_secrets, without_secrets
 from visword.sources.disk import cause
 from visword.sources.files import read_file
 from visword.sources.names import PathInput, is_url
@@ -15,6 +15,8 @@ from visword.sources.names import PathInput, is_url
 type Row = tuple[int, dict[str, str]]  # the line where it starts, and its cells by column
 
 _DELIMITERS = ",;\t"
+_SHOWN_LETTERS = 200
+_LONGEST_CELL = 8 << 20  # room for the largest metadata, escaped
 
 
 def problem(name: str, line: int, what: str) -> ManifestError:
@@ -59,17 +61,22 @@ def read_csv(path: PathInput, required: Sequence[str], optional: Sequence[str] =
     return list(csv_rows(TextFile(path), required, optional))
 
 
-def csv_rows(text: TextFile, required: Sequence[str], optional: Sequence[str]) -> Iterator[Row]:
-    """As `read_csv`, lazily."""
+def csv_rows(
+    text: TextFile,
+    required: Sequence[str],
+    optional: Sequence[str],
+    advice: str = "rename a column",
+) -> Iterator[Row]:
+    """As `read_csv`, lazily. `advice` says what to do about a column that is missing."""
     known = {*required, *optional}
-    records = _records(text, _delimiter(text, required))
+    records = _records(text, _delimiter(text, required, advice))
     header_line, header = next(records)
     columns = [column_name(cell, known) for cell in header]
     if not set(required) <= set(columns):
         raise problem(text.name, header_line, "the header is one quoted cell; remove its quotes")
     for column in filter(None, columns):
         if columns.count(column) > 1:
-            raise problem(text.name, header_line, f"two columns are named {column!r}")
+            raise problem(text.name, header_line, f"two columns are named {column!r}; rename one")
     named = max(place for place, column in enumerate(columns, 1) if column)
     for line, cells in records:
         if len(cells) < named or any(cell.strip() for cell in cells[len(columns) :]):
@@ -80,10 +87,16 @@ def csv_rows(text: TextFile, required: Sequence[str], optional: Sequence[str]) -
             if column:
                 row[column] = cell.strip()
             elif cell.strip():
-                raise problem(text.name, line, f"column {place} has a value, but no name")
+                raise problem(
+                    text.name,
+                    line,
+                    f"column {place} has a value, but no name; name it in the header",
+                )
         for column in required:
             if not row[column]:
-                raise problem(text.name, line, f"the {column!r} cell is empty")
+                raise problem(
+                    text.name, line, f"the {column!r} cell is empty; fill it, or delete the row"
+                )
         if all(row[column].lstrip("\ufeff").lower() == column for column in required):
             raise problem(text.name, line, "the header is repeated; delete this line")
         yield line, row
@@ -94,14 +107,14 @@ def column_name(typed: str, known: set[str]) -> str:
     return name.lower() if name.lower() in known else name
 
 
-def _delimiter(text: TextFile, required: Sequence[str]) -> str:
+def _delimiter(text: TextFile, required: Sequence[str], advice: str) -> str:
     """The separator under which the first row has the required columns."""
-    first = None
+    first, header = None, ""
     wanted = " and ".join(map(repr, required))
     for number, line in enumerate(text.lines(), 1):
         if not line.strip().strip(_DELIMITERS + '" ') or _is_separator_hint(number, line):
             continue
-        first = first or number
+        first, header = first or number, header or line.strip()
         for delimiter in _DELIMITERS:
             cells = {cell.strip().strip('"').strip().lower() for cell in line.split(delimiter)}
             if not cells.issuperset(required):
@@ -111,11 +124,9 @@ def _delimiter(text: TextFile, required: Sequence[str]) -> str:
             raise problem(text.name, first, f"text above the header on line {number}; delete it")
     if first is None:
         raise problem(text.name, 1, f"the file is empty; it needs a header with {wanted}")
-    raise problem(
-        text.name,
-        first,
-        f"expected a header with {wanted}, separated by commas, semicolons or tabs",
-    )
+    expected = f"expected a header with {wanted}, separated by commas, semicolons or tabs"
+    found = text_without_secrets(header)[:_SHOWN_LETTERS]
+    raise problem(text.name, first, f"{expected}, but found {found!r}; {advice}")
 
 
 def _is_separator_hint(number: int, line: str) -> bool:
@@ -125,6 +136,7 @@ def _is_separator_hint(number: int, line: str) -> bool:
 
 def _records(text: TextFile, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     lines = ("" if _is_separator_hint(*each) else each[1] for each in enumerate(text.lines(), 1))
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:

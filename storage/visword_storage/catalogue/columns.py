@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Select, select
 
 from visword_storage.file import cells
 from visword_storage.file.checksum import verified
-from visword_storage.file.schema import GIVEN_IDS, given, picture_column
+from visword_storage.file.schema import GIVEN_IDS, given, images, picture_column
 
 THUMBNAILS = "thumbnails"  # the one column of format 1
 
@@ -35,6 +35,13 @@ class Columns:
             for image in self._connection.scalars(query, given(ids)):
                 names[image].add(name)
         return [names[image] for image in ids]
+
+    def lacking(self, name: str) -> list[int]:
+        """The images that lack a column."""
+        query = select(images.c.id)
+        if name in self._names:
+            query = query.where(images.c.id.not_in(select(picture_column(name).c.id)))
+        return list(self._connection.scalars(query))
 
     def write(self, values: Mapping[int, Mapping[str, bytes]]) -> None:
         """Set the named cells of each image."""

@@ -1,11 +1,16 @@
 """Entries whose files have gone. Keys and metadata cannot be computed again, so they are kept.
 
-One is known by its key and digest together, since a key may have named several files in turn.
+One is known by its key, digest and metadata together: a key may have named several files in turn.
 """
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, bindparam, delete, insert, select
+from xxhash import xxh3_128_hexdigest
 
 from visword_storage.catalogue.entries import Entry, encode_key, sealed, unsealed
 from visword_storage.file.schema import dropped
@@ -16,9 +21,33 @@ _FORGET = delete(dropped).where(
 )
 
 
-def read(connection: Connection) -> list[Entry]:
-    rows = connection.execute(select(dropped.c.key, dropped.c.data))
-    return [unsealed(key, cell) for key, cell in rows]
+@dataclass(frozen=True)
+class Dropped(Entry):
+    """An entry that has left the index, as it was."""
+
+    fingerprint: str | None = None  # of its features, which new tags on its file do not change
+    had_thumbnail: bool = False
+    on_purpose: bool = False  # it was removed, so only its source and content are known
+
+    @classmethod
+    def of(cls, entry: Entry, **changes: Any) -> Dropped:
+        return cls(**(vars(entry) | changes))
+
+    def as_removed(self) -> Dropped:
+        return Dropped.of(self, key=self.source, metadata={}, had_thumbnail=False, on_purpose=True)
+
+
+def fingerprint(words: np.ndarray, geometry: np.ndarray) -> str | None:
+    """Of a picture's stored features, if it has any."""
+    return xxh3_128_hexdigest(words.tobytes() + geometry.tobytes()) if len(words) else None
+
+
+def read(connection: Connection, keys: Iterable[str] | None = None) -> list[Dropped]:
+    """All, or those that have these keys."""
+    query = select(dropped.c.key, dropped.c.data)
+    if keys is not None:
+        query = query.where(dropped.c.key.in_([encode_key(key) for key in keys]))
+    return [unsealed(Dropped, key, cell) for key, cell in connection.execute(query)]
 
 
 def remember(connection: Connection, entries: Sequence[Entry]) -> None:
@@ -31,5 +60,11 @@ def forget(connection: Connection, entries: Sequence[Entry]) -> None:
         connection.execute(_FORGET, [_identity(entry) for entry in entries])
 
 
+def identity(entry: Entry) -> tuple[str, str]:
+    """The key, and a digest of the file's content with the metadata."""
+    return entry.key, xxh3_128_hexdigest(json.dumps([entry.digest, entry.metadata]).encode())
+
+
 def _identity(entry: Entry) -> dict[str, bytes | str]:
-    return {"key": encode_key(entry.key), "digest": entry.digest or ""}
+    key, digest = identity(entry)
+    return {"key": encode_key(key), "digest": digest}

@@ -137,20 +137,22 @@ def sealed(entry: Entry, image: int = 0) -> bytes:
     source = True if entry.source == entry.key else entry.source  # most keys are their source
     file = [entry.file_bytes, entry.mtime, entry.digest]
     facts: list[Any] = [*entry.size, source, entry.metadata, *file]
-    position = [entry.page, entry.time, entry.parent]
-    if any(value is not None for value in position):
-        facts += position
+    rare = list(vars(entry).values())[len(facts) :]  # in the order of the fields
+    if any(value is not None for value in rare):
+        facts += rare
     text = json.dumps(facts, separators=(",", ":")).encode()
     return seal(text, xxh3_64_intdigest(encode_key(entry.key), image))
 
 
-def unsealed(stored_key: object, cell: object, image: int = 0) -> Entry:
+def unsealed[Kind: Entry](
+    kind: type[Kind], stored_key: object, cell: object, image: int = 0
+) -> Kind:
     if not isinstance(stored_key, bytes) or not isinstance(image, int):
         raise IndexDamagedError("the index is damaged: an image has lost its key")
     text = verified(cell, xxh3_64_intdigest(stored_key, image), "an image's entry")
     width, height, source, *rest = json.loads(str(text, "ascii"))
     key = stored_key.decode("utf-8", "surrogatepass")
-    return Entry(key, (width, height), key if source is True else source, *rest)
+    return kind(key, (width, height), key if source is True else source, *rest)
 
 
 def _encode(image: int, entry: Entry) -> dict[str, Any]:
@@ -159,4 +161,4 @@ def _encode(image: int, entry: Entry) -> dict[str, Any]:
 
 def _decode(row: Any) -> tuple[int, Entry]:
     image, stored_key, cell = row
-    return image, unsealed(stored_key, cell, image)
+    return image, unsealed(Entry, stored_key, cell, image)

@@ -10,16 +10,17 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from visword_storage.errors import OptionError
 from visword_storage.file.checksum import ensure
-from visword_storage.file.schema import GIVEN_IDS, fields, given
+from visword_storage.file.schema import GIVEN_IDS, IRREGULAR, fields, given
 
 MOST_METADATA_BYTES = 1 << 20
 MOST_DEPTH = 32
 EXACT_INTEGERS = 2**53  # beyond this, neighbouring integers share a float
 _NUMBER = re.compile(r"\s*[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?\s*")
+_CODE = re.compile(r"^0[0-9]|[eE][0-9]")
 
 
 def checked_metadata(metadata: object) -> dict[str, Any]:
@@ -61,6 +62,11 @@ def number_of(value: object) -> float | None:
     return None
 
 
+def is_code(text: str) -> bool:
+    """Whether text that spells a number is more likely a name, as 007 and 12E4 are."""
+    return _CODE.search(text) is not None
+
+
 def rows(image: int, metadata: Mapping[str, Any]) -> list[dict[str, Any]]:
     found = {
         (name, text_of(item)): number_of(item)
@@ -81,6 +87,38 @@ def add(connection: Connection, metadata: Mapping[int, Mapping[str, Any]]) -> No
 
 def remove(connection: Connection, ids: Sequence[int]) -> None:
     connection.execute(delete(fields).where(fields.c.image.in_(GIVEN_IDS)), given(ids))
+
+
+def has_name(connection: Connection, name: str) -> bool:
+    return (
+        connection.scalar(select(fields.c.image).where(fields.c.name == name).limit(1)) is not None
+    )
+
+
+def names(connection: Connection) -> list[str]:
+    """Every field's name, with one seek for each."""
+    first = select(func.min(fields.c.name))
+    found = [connection.scalar(first)]
+    while found[-1] is not None:
+        found.append(connection.scalar(first.where(fields.c.name > found[-1])))
+    return found[:-1]
+
+
+def irregular_texts(connection: Connection, name: str) -> list[str]:
+    """A field's values that may be numbers or dates, but are not in the plain or ISO form."""
+    return list(connection.scalars(_texts(name).where(IRREGULAR)))
+
+
+def dotted_texts(connection: Connection, name: str) -> list[str]:
+    """The plain numbers with a point: any that might group thousands, and one that cannot."""
+    dotted = _texts(name).where(fields.c.number.is_not(None), fields.c.text.contains("."))
+    three_digits = fields.c.text.bool_op("GLOB")("*[0-9].[0-9][0-9][0-9]")
+    doubtful = connection.scalars(dotted.where(three_digits))
+    return [*doubtful, *connection.scalars(dotted.where(~three_digits).limit(1))]
+
+
+def _texts(name: str) -> Any:
+    return select(fields.c.text).where(fields.c.name == name).distinct()
 
 
 def verify(connection: Connection, metadata: Mapping[int, Mapping[str, Any]]) -> int:

@@ -1,17 +1,33 @@
 """`where=` and `prefix=` as SQL. Names and values are always bound, never spliced in."""
 
+import datetime
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, Connection, and_, column, exists, func, or_, select, true
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    and_,
+    column,
+    exists,
+    false,
+    func,
+    or_,
+    select,
+    true,
+)
 
+from visword_storage.catalogue import entries
 from visword_storage.catalogue.entries import Entry, has_prefix
 from visword_storage.catalogue.fields import (
     EXACT_INTEGERS,
     checked_metadata,
+    is_code,
     number_of,
     text_of,
     verify,
@@ -20,69 +36,148 @@ from visword_storage.errors import OptionError
 from visword_storage.file.checksum import ensure
 from visword_storage.file.schema import GIVEN_IDS, fields, given, images
 
-OPERATORS = ("eq", "ne", "in", "gt", "gte", "lt", "lte")
+ORDERS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+OPERATORS = ("eq", "ne", "in", *ORDERS, "same", "differs")
 MOST_CONDITIONS = 64
-_COMPARISONS = {"gt": ">", "gte": ">=", "lt": "<", "lte": "<="}
+NARROW = 16_384  # so few rows are quicker to list than to come upon
+ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_NEGATIONS = {"ne": "eq", "differs": "same"}
+_AFTER_ANY_TIME = "~"
+
+
+@dataclass(frozen=True)
+class Condition:
+    """Some value of the field passes all the tests; or, if it is `negated`, none does."""
+
+    name: str
+    tests: tuple[tuple[str, Any], ...]  # operators and operands; several make a range
+    negated: bool = False
+    # Texts that the caller has judged already, since SQL would misread them.
+    passing: tuple[str, ...] = ()
+    failing: tuple[str, ...] = ()
+
+    def holds(self) -> ColumnElement[bool]:
+        """For one image at a time."""
+        # An expression uses no index. Else SQLite would scan a range of values for each image.
+        named = fields.c.name.concat("") == self.name
+        found = exists().where(fields.c.image == images.c.id, named, or_(*self._ways()))
+        return ~found if self.negated else found
+
+    def rows(self) -> Any:
+        """The images of the values that pass, read through the indexes. An image may repeat."""
+        named = select(fields.c.image).where(fields.c.name == self.name)
+        first, *others = (named.where(way) for way in self._ways())
+        return first.union_all(*others) if others else first
+
+    def _ways(self) -> Iterator[ColumnElement[bool]]:
+        """A value passes in any of these ways, each of which one index serves."""
+        unjudged = ~_one_of(fields.c.text, self.failing) if self.failing else true()
+        (operator, operand), *_ = self.tests
+        if operator in ORDERS:
+            yield and_(unjudged, *(_order(*test) for test in self.tests))
+        else:
+            yield from (and_(unjudged, way) for way in _equalities(operator, operand))
+        if self.passing:
+            yield _one_of(fields.c.text, self.passing)
 
 
 @dataclass(frozen=True)
 class Filter:
-    """Conditions of (name, operator, operand) that must all hold, and a start for the key."""
+    """Conditions that must all hold, and a start for the key."""
 
-    conditions: tuple[tuple[str, str, Any], ...] = ()
+    conditions: tuple[Condition, ...] = ()
     prefix: str = ""
 
     @classmethod
-    def parse(cls, where: Mapping[str, Any] | None, prefix: str | None) -> Filter:
+    def parse(cls, where: Mapping[str, Any] | Filter | None, prefix: str | None) -> Filter:
         if not isinstance(prefix, str | None):
             raise OptionError(f"prefix must be a string, not {prefix!r}")
+        if isinstance(where, Filter):
+            return replace(where, prefix=prefix or where.prefix)
         try:
-            tests = checked_metadata({} if where is None else where)
+            tests = checked_metadata({} if where is None else _with_dates_as_text(where))
         except OptionError as error:
             raise OptionError(str(error).replace("metadata", "where", 1)) from None
-        conditions = []
-        for name, test in tests.items():
-            if test == {}:
-                raise OptionError(f"where[{name!r}] names no operator")
-            for operator, operand in (test if isinstance(test, dict) else {"eq": test}).items():
-                _check(name, operator, operand)
-                conditions.append((name, operator, operand))
-        if len(conditions) > MOST_CONDITIONS:
+        conditions = [each for name, test in tests.items() for each in _conditions(name, test)]
+        if sum(len(condition.tests) for condition in conditions) > MOST_CONDITIONS:
             raise OptionError(f"where may have at most {MOST_CONDITIONS} conditions")
         return cls(tuple(conditions), prefix or "")
 
     def __bool__(self) -> bool:
         return bool(self.conditions or self.prefix)
 
-    def clause(self, few: bool = False) -> ColumnElement[bool]:
-        """The condition on `images`. With `few` rows to test, look each up; else list all once."""
-        clauses = [has_prefix(self.prefix) if self.prefix else true()]
-        for name, operator, operand in self.conditions:
-            # An expression uses no index. Else SQLite would scan a range of values for each image.
-            named = fields.c.name.concat("") if few else fields.c.name
-            test = and_(named == name, _test(operator, operand))
-            holds = (
-                exists().where(fields.c.image == images.c.id, test)
-                if few
-                else images.c.id.in_(select(fields.c.image).where(test))
-            )
-            clauses.append(~holds if operator == "ne" else holds)
-        return and_(*clauses)
+    def narrow_clause(self, connection: Connection) -> ColumnElement[bool] | None:
+        """The condition on `images`, led by a test that few pass. None if there is no such test."""
+        leads = [condition.rows() for condition in self.conditions if not condition.negated]
+        if self.prefix:
+            leads.append(select(images.c.id).where(has_prefix(self.prefix)).correlate(None))
+        best, fewest = None, NARROW
+        for lead in leads:
+            if (count := _count(connection, lead.limit(fewest))) < fewest:
+                best, fewest = lead, count
+        return None if best is None else and_(images.c.id.in_(best), self.clause(seek=False))
+
+    def clause(self, seek: bool = True) -> ColumnElement[bool]:
+        """The condition on `images`, tried image by image. With `seek`, the prefix leads."""
+        start = has_prefix(self.prefix) if self.prefix else true()
+        if self.prefix and not seek:
+            start = func.coalesce(start, False)
+        return and_(start, *(condition.holds() for condition in self.conditions))
+
+    def page(
+        self, connection: Connection, after: str | None, limit: int
+    ) -> list[tuple[int, Entry]]:
+        """The first ids and entries that pass, in the order of their keys, past the key `after`."""
+        narrow = self.narrow_clause(connection) if self.conditions else None
+        return entries.page(connection, self.clause() if narrow is None else narrow, after, limit)
 
     def ids(self, connection: Connection, among: Sequence[int] | None = None) -> np.ndarray:
         """The ids of the images that pass: of all, or of those `among` a few."""
-        query = select(func.json_group_array(images.c.id)).where(self.clause(among is not None))
+        query = select(func.json_group_array(images.c.id))
         if among is not None:
-            query = query.where(images.c.id.in_(GIVEN_IDS)).params(given(among))
+            query = query.where(images.c.id.in_(GIVEN_IDS), self.clause(seek=False))
+            query = query.params(given(among))
+        elif (narrow := self.narrow_clause(connection)) is not None:
+            query = query.where(narrow)
+        else:
+            query = query.where(has_prefix(self.prefix) if self.prefix else true())
+            for condition in self.conditions:
+                listed = images.c.id.in_(condition.rows())
+                query = query.where(~listed if condition.negated else listed)
         return np.array(json.loads(connection.scalar(query) or "[]"), np.int64)
 
-    def confirm(self, connection: Connection, entries: Mapping[int, Entry]) -> None:
+    def confirm(self, connection: Connection, found: Mapping[int, Entry]) -> None:
         """Check that it was not damage that let these images pass."""
         if self.conditions:
-            verify(connection, {image: entry.metadata for image, entry in entries.items()})
+            verify(connection, {image: entry.metadata for image, entry in found.items()})
         if self:
-            passing = self.ids(connection, list(entries))
-            ensure(len(passing) == len(entries), "a filter contradicts itself")
+            passing = self.ids(connection, list(found))
+            ensure(len(passing) == len(found), "a filter contradicts itself")
+
+
+def _with_dates_as_text(where: Any, depth: int = 3) -> Any:
+    if isinstance(where, datetime.date):
+        return where.isoformat()
+    if depth and isinstance(where, Mapping):
+        return {name: _with_dates_as_text(test, depth - 1) for name, test in where.items()}
+    if depth and isinstance(where, list):
+        return [_with_dates_as_text(item, 0) for item in where]
+    return where
+
+
+def _conditions(name: str, test: Any) -> Iterator[Condition]:
+    if test == {}:
+        raise OptionError(f"where[{name!r}] names no operator")
+    bounds = []
+    for operator, operand in (test if isinstance(test, dict) else {"eq": test}).items():
+        _check(name, operator, operand)
+        if operator in ORDERS:
+            bounds.append((operator, operand))
+        else:
+            plain = _NEGATIONS.get(operator, operator)
+            yield Condition(name, ((plain, operand),), negated=plain != operator)
+    if bounds:
+        yield Condition(name, tuple(bounds))
 
 
 def _check(name: str, operator: str, operand: Any) -> None:
@@ -92,21 +187,46 @@ def _check(name: str, operator: str, operand: Any) -> None:
         raise OptionError(f"where[{name!r}]['in'] must be a list")
     if any(isinstance(item, dict | list) for item in (operand if operator == "in" else [operand])):
         raise OptionError(f"where[{name!r}] compares single values; for several, use 'in'")
-    if operator in _COMPARISONS and not isinstance(operand, str) and number_of(operand) is None:
+    if operator in ORDERS and not isinstance(operand, str) and number_of(operand) is None:
         raise OptionError(f"where[{name!r}][{operator!r}] must be a number or a string")
 
 
-def _test(operator: str, operand: Any) -> ColumnElement[bool]:
-    if operator in _COMPARISONS:
-        compare = _COMPARISONS[operator]
-        if isinstance(operand, str):
-            return fields.c.text.bool_op(compare)(operand)
+def _order(operator: str, operand: Any) -> ColumnElement[bool]:
+    compare = ORDERS[operator]
+    if not isinstance(operand, str):
         return fields.c.number.bool_op(compare)(number_of(operand))
-    values = operand if operator == "in" else [operand]
-    numbers = [number for value in values if (number := _exact_number(value)) is not None]
-    texts = [text_of(value) for value in values if _exact_number(value) is None]
-    sides: list[tuple[Any, list[Any]]] = [(fields.c.text, texts), (fields.c.number, numbers)]
-    return or_(*(_one_of(side, wanted) for side, wanted in sides if wanted), ~true())
+    if not ISO_DAY.match(operand):
+        return fields.c.text.bool_op(compare)(operand)
+    # A day or minute stands for all the times in it, whether a space or a T comes before them.
+    day, moment = operand[:10], operand.replace(" ", "T")
+    end = _AFTER_ANY_TIME if operator in ("gt", "lte") else ""
+    near = fields.c.text >= day if ">" in compare else fields.c.text <= day + _AFTER_ANY_TIME
+    return and_(near, func.replace(fields.c.text, " ", "T").bool_op(compare)(moment + end))
+
+
+def _equalities(operator: str, operand: Any) -> Iterator[ColumnElement[bool]]:
+    if operator == "same" and isinstance(operand, str) and ISO_DAY.match(operand):
+        yield and_(_order("gte", operand), _order("lte", operand))
+    elif operator == "same":
+        yield fields.c.text == text_of(operand)
+        number = None if is_code(text_of(operand)) else _exact_number(number_of(operand))
+        if number is not None:
+            yield and_(fields.c.number == number, ~_IS_CODE)
+    else:
+        values = operand if operator == "in" else [operand]
+        numbers = [number for value in values if (number := _exact_number(value)) is not None]
+        texts = [text_of(value) for value in values if _exact_number(value) is None]
+        if numbers:
+            yield _one_of(fields.c.number, numbers)
+        if texts or not numbers:
+            yield _one_of(fields.c.text, texts) if texts else false()
+
+
+_IS_CODE = or_(*map(fields.c.text.bool_op("GLOB"), ("0[0-9]*", "*[eE][0-9]*")))  # as `is_code`
+
+
+def _count(connection: Connection, rows: Select) -> int:
+    return connection.scalar(select(func.count()).select_from(rows.subquery())) or 0
 
 
 def _exact_number(value: Any) -> float | None:
@@ -115,7 +235,7 @@ def _exact_number(value: Any) -> float | None:
     return number if number is not None and abs(number) < EXACT_INTEGERS else None
 
 
-def _one_of(side: ColumnElement[Any], wanted: list[Any]) -> ColumnElement[bool]:
+def _one_of(side: ColumnElement[Any], wanted: Sequence[Any]) -> ColumnElement[bool]:
     if len(wanted) <= 100:
         return side.in_(wanted)
     return side.in_(select(column("value")).select_from(func.json_each(json.dumps(wanted))))

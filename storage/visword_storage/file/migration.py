@@ -15,4 +15,6 @@ def migrate(connection: Connection) -> None:
     if format_of(connection) == 1:  # format 2 only adds tables, so no row is rewritten
         for table in (schema.later_pictures, schema.dropped):
             table.create(connection)
+        schema.fields_irregular.create(connection)
+        driver(connection).execute(schema.ENTRIES_VIEW)
         driver(connection).execute("PRAGMA user_version=2")

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable
 
 from sqlalchemy import (
+    DDL,
     REAL,
     Column,
     Index,
@@ -16,8 +17,10 @@ from sqlalchemy import (
     Text,
     bindparam,
     column,
+    event,
     func,
     select,
+    text,
 )
 
 APPLICATION_ID = int.from_bytes(b"visw")
@@ -61,6 +64,28 @@ fields = Table(
     sqlite_with_rowid=False,
 )
 Index("fields_by_number", fields.c.name, fields.c.number, sqlite_where=fields.c.number.is_not(None))
+# Values that may be numbers or dates in some local form. A query must repeat this to use the index.
+IRREGULAR = text(
+    "number IS NULL AND text NOT GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]*'"
+    " AND (text GLOB '[-+0-9$€£¥]*' OR text GLOB '[A-Z][a-z][a-z]* [0-9]*, [12][0-9][0-9][0-9]*')"
+)
+fields_irregular = Index("fields_irregular", fields.c.name, fields.c.text, sqlite_where=IRREGULAR)
+# For other tools. An entry's data is a JSON array and then a checksum of 8 bytes.
+ENTRIES_VIEW = """CREATE VIEW entries AS SELECT
+    key,
+    iif(json_type(facts, '$[2]') = 'true', key, json_extract(facts, '$[2]')) AS source,
+    json_extract(facts, '$[0]') AS width,
+    json_extract(facts, '$[1]') AS height,
+    json_extract(facts, '$[3]') AS metadata,
+    json_extract(facts, '$[4]') AS file_bytes,
+    json_extract(facts, '$[6]') AS digest,
+    json_extract(facts, '$[7]') AS page,
+    json_extract(facts, '$[8]') AS time
+FROM (
+    SELECT CAST(key AS TEXT) AS key, CAST(substr(data, 1, length(data) - 8) AS TEXT) AS facts
+    FROM images
+)"""
+event.listen(images, "after_create", DDL(ENTRIES_VIEW))
 records = _by_id("records")
 inbox = _by_id("inbox")
 # The pictures of a file after its first, such as pages, with the key of that file.

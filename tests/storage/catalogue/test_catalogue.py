@@ -9,7 +9,7 @@ import pytest
 import visword
 from tests import invented
 from visword import memory
-from visword_storage.catalogue import entries
+from visword_storage.catalogue import entries, fields
 from visword_storage.catalogue.filters import Filter
 from visword_storage.file.database import driver
 
@@ -169,9 +169,25 @@ def test_a_filter_on_a_few_images_costs_the_same_in_any_collection(chosen, tmp_p
         index.put_many((f"k{n:04}", image, {"year": n}) for n in range(2000))
         with index.backend.store.reading() as snapshot:
             driver(snapshot.connection).set_progress_handler(lambda: steps.append(1), 1)
-            assert len(entries.page(snapshot.connection, matching.clause(few=True), None, 3)) == 3
+            assert len(entries.page(snapshot.connection, matching.clause(), None, 3)) == 3
             matching.ids(snapshot.connection, [1950, 1960, 1970])
     assert len(steps) < 3000  # SQLite's instructions; a scan takes several for each image
+
+
+@pytest.mark.parametrize(
+    "where",
+    [{"year": {"gte": 1000, "lt": 1003}}, {"kind": "a", "year": {"in": [1000, 1001, 1999]}}],
+)
+def test_a_narrow_filter_costs_what_it_selects(where, toy_index, monkeypatch):
+    monkeypatch.setattr("visword_storage.catalogue.filters.NARROW", 20)
+    matching, steps, image = Filter.parse(where, "k"), [], invented.numbered(0)
+    toy_index.put_many((f"k{n:04}", image, {"year": n, "kind": "a"}) for n in range(2000))
+    with toy_index.backend.store.reading() as snapshot:
+        connection = snapshot.connection
+        driver(connection).set_progress_handler(lambda: steps.append(1), 1)
+        assert len(matching.ids(connection)) == len(matching.page(connection, "k0", 64)) == 3
+        assert fields.irregular_texts(connection, "year") == []
+    assert len(steps) < 3000
 
 
 def test_a_bad_timeout_leaves_no_file(tmp_path):

@@ -1,0 +1,1 @@
+"""What a filter means in one collection: its fields, and their numbers and dates as typed."""
