@@ -33,7 +33,7 @@ def main() -> None:
     usual, same = usual_scripts.nearest_five, opencv_sift(Extraction().limit)
     runs = {
         "visword": nearest_five,
-        "scipy, the same SIFT": functools.partial(usual, sift=same),
+        "scipy, opencv-sift's settings": functools.partial(usual, sift=same),
         "scipy, OpenCV's defaults": functools.partial(usual, sift=cv2.SIFT.create()),
     }
     print(f"{len(paths):,} images of {len(set(names))} classes, at their own size")
@@ -41,7 +41,7 @@ def main() -> None:
         start = time.perf_counter()
         precision = (labels[run(paths)] == labels[:, None]).mean()
         seconds = time.perf_counter() - start
-        print(f"  {name:26}{seconds:6.1f} s   precision at 5: {precision:.3f}", flush=True)
+        print(f"  {name:32}{seconds:6.1f} s   precision at 5: {precision:.3f}", flush=True)
 
 
 if __name__ == "__main__":
