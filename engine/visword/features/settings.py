@@ -7,6 +7,7 @@ from visword.features.registry import newest_version
 
 NEWEST = 0
 USUAL_AREA = 640 * 480
+SMALL_PICTURE_ZOOM = 1.5
 OWN_SIFT = ("sift", 2)
 STRIP_ASPECT = 2.5  # a longer picture keeps as many pixels across as one of this shape has
 MOST_STRIP_GROWTH = 16
@@ -52,8 +53,9 @@ class Extraction:
         return max(1, min(max(self.growth, as_strip), width * height / self.area))
 
     def area_for(self, width: float, height: float) -> int | None:
-        if self.area is None and self.is_own_sift:  # a small picture is doubled, as Lowe's are
-            return max(round(width * height), USUAL_AREA)
+        if self.area is None and self.is_own_sift:  # unenlarged, a small picture has few features
+            own = width * height
+            return round(max(own, min(own * SMALL_PICTURE_ZOOM**2, USUAL_AREA)))
         return self.area and round(self.area * self.growth_for(width, height))
 
     def limit_for(self, width: float, height: float) -> int | None:
