@@ -81,6 +81,18 @@ class ListBest:
 
 
 @dataclass(frozen=True, eq=False)
+class ListNearest:
+    search: str
+    embedding: np.ndarray
+    matching: Filter
+    limit: int
+
+    def answer(self, site: Site) -> list[Candidate]:
+        with site.sessions.using((self.search, site.number)) as session:
+            return session.part.nearest(self.embedding, self.matching, self.limit)
+
+
+@dataclass(frozen=True, eq=False)
 class ReadCandidates[Value]:
     search: str
     lookup: Lookup[Value]

@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from visword.cluster.layout import Layout, homes
 from visword.cluster.messages import IfLost, Request
 from visword.cluster.search_requests import (
@@ -15,6 +17,7 @@ from visword.cluster.search_requests import (
     FindKey,
     ListBest,
     ListBestPartial,
+    ListNearest,
     ReadCandidates,
     ShardStatistics,
     digest_of,
@@ -113,6 +116,12 @@ class ShardedPart:
         found = self._best(query, statistics, matching, 2 * limit, floor)  # some are there twice
         distinct = {candidate.entry.key: candidate for candidate in found.candidates}
         return Shortlist.cut(list(distinct.values()), limit, found.walked)
+
+    def nearest(self, embedding: np.ndarray, matching: Filter, limit: int) -> list[Candidate]:
+        request = ListNearest(self._search, embedding, matching, limit)
+        answers = self._ask(dict.fromkeys(self._informed, request)).items()
+        distinct = {c.entry.key: replace(c, part=shard) for shard, own in answers for c in own}
+        return Shortlist.cut(list(distinct.values()), limit, 0).candidates
 
     def read[Value](self, lookup: Lookup[Value], candidates: Sequence[Candidate]) -> list[Value]:
         shares: dict[int, list[Candidate]] = {}

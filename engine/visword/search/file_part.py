@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from visword.search import stages
+from visword.search.embedding_scan import scan
 from visword.search.parts import Candidate, Shortlist
 from visword.search.scores import Scores, completed, score
 from visword.search.weighting import Statistics, WeightedQuery
@@ -62,12 +63,12 @@ class FilePart:
         else:
             scores = self._walked(query, statistics, first_stage=False)
             places = self._best_passing(scores, matching, limit)
-        places = self._without_spare_ties(scores, places, limit)
-        ids = scores.ids[places].tolist()
-        entries = self._snapshot.entries(ids)
-        matching.confirm(self._snapshot.connection, dict(zip(ids, entries, strict=True)))
-        found = map(Candidate, entries, ids, scores.values[places].tolist(), strict=False)
-        return Shortlist.cut(list(found), limit, scores.walked)
+        return self._listed(scores, places, matching, limit)
+
+    def nearest(self, embedding: np.ndarray, matching: Filter, limit: int) -> list[Candidate]:
+        scores = scan(self._snapshot, embedding)
+        places = self._best_passing(scores, matching, limit)
+        return self._listed(scores, places, matching, limit).candidates
 
     def read[Value](
         self, lookup: Lookup[Value], candidates: Sequence[Candidate]
@@ -78,6 +79,16 @@ class FilePart:
     def find(self, key: str) -> Candidate | None:
         found = self._snapshot.find([key]).get(key)
         return Candidate(found[1], found[0]) if found else None
+
+    def _listed(
+        self, scores: Scores, places: np.ndarray, matching: Filter, limit: int
+    ) -> Shortlist:
+        places = self._without_spare_ties(scores, places, limit)
+        ids = scores.ids[places].tolist()
+        entries = self._snapshot.entries(ids)
+        matching.confirm(self._snapshot.connection, dict(zip(ids, entries, strict=True)))
+        found = map(Candidate, entries, ids, scores.values[places].tolist(), strict=False)
+        return Shortlist.cut(list(found), limit, scores.walked)
 
     def _walked(self, query: WeightedQuery, statistics: Statistics, first_stage: bool) -> Scores:
         if query is not self._query:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+
 from visword.search.weighting import Statistics, WeightedQuery
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
@@ -37,6 +39,9 @@ class Part(Protocol):
         self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
     ) -> Shortlist:
         """The best images that pass the filter and score above 0, under these statistics."""
+
+    def nearest(self, embedding: np.ndarray, matching: Filter, limit: int) -> list[Candidate]:
+        """The images that pass the filter, by how well their embeddings' signs agree with this."""
 
     def read[Value](
         self, lookup: Lookup[Value], candidates: Sequence[Candidate]

@@ -44,7 +44,7 @@ class Scores:
 
 def score(snapshot: Snapshot, query: WeightedQuery, statistics: Statistics) -> Scores:
     """Threads take a range of the words each, and add into sums of their own."""
-    ids, starts = _places(snapshot)
+    ids, starts = layout(snapshot)
     factors = _factors(snapshot, statistics, query.signatures is None)
 
     def walk(words: slice) -> tuple[np.ndarray, int]:
@@ -68,7 +68,7 @@ def completed(
     statistics: Statistics,
 ) -> Scores:
     """The scores of the images at these ascending places, with the rest of the query's words."""
-    starts = _places(snapshot)[1]
+    starts = layout(snapshot)[1]
     bounds = np.searchsorted(places, starts)
 
     def look_up(words: slice) -> tuple[np.ndarray, int]:
@@ -137,7 +137,7 @@ def _spread(arrays: list[np.ndarray], mode: str, dtype: type) -> np.ndarray:
     return np.concatenate([np.empty(0, dtype), *padded], dtype=dtype)
 
 
-def _places(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
+def layout(snapshot: Snapshot) -> tuple[np.ndarray, np.ndarray]:
     """The image id at each place, and the place where each segment starts."""
     derived = snapshot.contents.derived
     if "places" not in derived:
