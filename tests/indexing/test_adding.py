@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -37,7 +38,7 @@ def test_bad_files_are_reported_and_the_rest_is_added(index, folder):
     reasons = {os.path.basename(item.key): item.reason for item in report.skipped}
     assert report.added == len(index) == 5
     assert list(reasons) == ["empty.jpg", "text.jpg", "missing.jpg"]
-    assert "empty" in reasons["empty.jpg"]
+    assert (reasons["empty.jpg"], reasons["missing.jpg"]) == ("the file is empty", "no such file")
     with pytest.raises(visword.NoFeaturesError):
         index.search(folder / "blank.png")
 
@@ -67,13 +68,16 @@ def test_every_kind_of_image_gives_the_same_features(index, tmp_path):
     picture.save(path := tmp_path / "coffee.png")
     forms = [path, str(path), path.read_bytes(), picture, np.asarray(picture), index.extract(path)]
     assert index.put_many((f"k{n}", form) for n, form in enumerate(forms)).added == len(forms)
-    assert len({hit.score for hit in index.search(picture)}) == 1
+    scores = [hit.score for hit in index.search(picture, verify=False)]
+    assert scores == len(forms) * scores[:1] != []
     assert [entry.source for entry in index.entries()] == 2 * [str(path)] + 4 * [None]
 
 
 def test_long_panoramas_and_screenshots_are_found(index):
     wide = np.hstack([photo(name).resize((1500, 300)) for name in ("coffee", "rocket") * 4])
-    index.put_many([("wide", wide), ("tall", np.asarray(photo("astronaut").resize((400, 9000))))])
+    tall = np.vstack([photo(name).resize((400, 1100)) for name in ("astronaut", "coins") * 4])
+    assert index.put_many([("wide", wide), ("tall", tall)]).added == 2
+    assert [hit.key for hit in index.search(tall[::2, ::2]).matches] == ["tall"]
     assert [hit.key for hit in index.search(wide[::2, ::2]).matches] == ["wide"]
 
 
@@ -91,7 +95,7 @@ def test_add_works_from_a_script_without_a_guard_and_from_a_thread(index, folder
 def test_progress_shows_the_rate_and_goes_to_standard_error(index, folder, capsys):
     index.add(folder, progress=True)
     printed = capsys.readouterr()
-    assert "3/3" in printed.err and "/s" in printed.err and not printed.out
+    assert re.search(r"3/3.*[\d.]+/s", printed.err) and not printed.out
 
 
 def test_a_worker_that_dies_costs_one_item():
@@ -99,7 +103,7 @@ def test_a_worker_that_dies_costs_one_item():
         return os._exit(1) if item == 2 else item
 
     outcomes = [outcome for _, outcome in in_workers(work, range(5))]
-    assert isinstance(outcomes.pop(2), visword.ImageError)
+    assert "the worker died" in str(outcomes.pop(2))
     assert outcomes == [0, 1, 3, 4]
 
 
@@ -109,14 +113,16 @@ def test_put_many_reports_each_bad_item_in_order(toy_index):
     items = [("a", good), (7, good), ("b", narrow), ("c", good, {"x": np.nan}), "d", ("a", good)]
     report = toy_index.put_many([*items, ("e", np.zeros((4, 4, 7)))])
     assert (report.added, report.replaced, toy_index.keys()) == (1, 1, ["a"])
-    assert [item.key for item in report.skipped] == ["7", "b", "c", "", "e"]
+    causes = {"7": "a key must", "b": "descriptors", "c": "JSON", "": "an item", "e": "shape"}
+    assert [item.key for item in report.skipped] == list(causes)
+    assert [item for item in report.skipped if causes[item.key] not in item.reason] == []
 
 
 @pytest.mark.parametrize(
     ("keypoints", "descriptors", "size", "message"),
     [
         ([[1, 1, 2, 0]], [[np.nan] * 8], (9, 9), "NaN"),
-        ([[1, 1]], [[0] * 8], (9, 9), "shape"),
+        ([[1, 1]], [[0] * 8], (9, 9), r"must have shape \(1, 4\)"),
         ([[50, 1, 2, 0]], [[0] * 8], (9, 9), "outside"),
         ([[1, 1, 0, 0]], [[0] * 8], (9, 9), "sizes"),
         ([[1, 1, 2, 0]], [["a"] * 8], (9, 9), "numbers"),
