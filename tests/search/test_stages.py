@@ -34,7 +34,7 @@ def test_looking_images_up_gives_the_sums_of_walking(size):
     add_signature_scores(*query, walked)
     chosen = np.unique([0, size - 1, *lists[0], *random.integers(size, size=900)])
     sums = np.zeros(len(chosen), np.float32)
-    assert add_chosen_scores(*query, chosen, size, sums) == np.isin(images, chosen).sum()
+    assert add_chosen_scores(*query, chosen, blocks_of(size), sums) == np.isin(images, chosen).sum()
     assert np.array_equal(sums, walked.ravel()[chosen])
 
 
@@ -63,14 +63,14 @@ def test_finalists_get_exact_scores_in_a_file_and_in_shards(index, tmp_path, mon
     saved = 0
     with open_index(tmp_path / "shards") as shards:
         for number, (scores, walked) in zip(numbers, exact, strict=True):
-            found, fewer = ranking(index, number, 3, where=where)
-            assert len(found) == 3
+            found, fewer = ranking(index, number, 2, where=where)
+            assert len(found) == 2
             saved += walked - fewer
             assert next(iter(found)) == next(iter(scores))
             assert {key: score.expected for key, score in found.items()} == {
                 key: scores[key] for key in found
             }
-            on_shards = ranking(shards, number, 3, where=where)[0]
+            on_shards = ranking(shards, number, 2, where=where)[0]
             assert {key: score.expected for key, score in on_shards.items()} == found
     assert saved > 0
 

@@ -16,7 +16,7 @@ from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
 
 LEAST_POSTINGS_A_THREAD = 200_000  # fewer take less time than waking one
-LEAST_IMAGES_A_LOOKUP = 200  # in a segment with fewer for each chosen one, walking is faster
+LEAST_IMAGES_A_LOOKUP = 64  # in a segment with fewer for each chosen one, walking is faster
 STRIPES = 64
 
 
@@ -115,7 +115,7 @@ def _add_chosen(
     assert query.signatures is not None
     for batch in snapshot.lists(segment, query.words):
         words = (batch.addresses, query.weights[batch.part], query.signatures[batch.part])
-        walked += add_chosen_scores(*words, SELECTIVITY, chosen, size, sums)
+        walked += add_chosen_scores(*words, SELECTIVITY, chosen, segment.blocks, sums)
     return walked
 
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from visword.search.weighting import Statistics, WeightedQuery
 
-FINALISTS_A_CANDIDATE = 8
+FINALISTS_A_CANDIDATE = 12
 LEAST_FINALISTS = 200
-LEAST_IMAGES_A_FINALIST = 400  # with fewer, looking them up saves little over walking
+LEAST_IMAGES_A_FINALIST = 200  # with fewer, looking them up saves little over walking
 
 
 def finalists(query: WeightedQuery, statistics: Statistics, limit: int) -> int:
