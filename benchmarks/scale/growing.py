@@ -34,7 +34,7 @@ def add_synthetic(setup: Setup, total: int) -> dict[str, Any]:
     with Index.open(setup.path) as index:
         if len(index) >= total:
             return {}
-        added, _ = load(index.backend, timed(range(len(index), total)))
+        added, _ = load(index.backend, zip(timed(range(len(index), total))))
         settle(index.backend, added, progress=False)
     numbers, seconds = np.diff([*marks, (total, time.perf_counter())], axis=0).T
     rates = (numbers / seconds).round().tolist()

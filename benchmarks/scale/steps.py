@@ -168,7 +168,7 @@ def sparsity(setup: Setup) -> dict[str, Any]:
         index.warm()
         before = median_ms(index.search, 30 * queries)
         start = time.perf_counter()
-        added, _ = load(index.backend, mixer.images(range(99 * len(real))))
+        added, _ = load(index.backend, zip(mixer.images(range(99 * len(real)))))
         settle(index.backend, added, progress=False)
         rate = added / (time.perf_counter() - start)
         index.warm()

@@ -161,6 +161,7 @@ class Index:
         paths: PathLike | Iterable[PathLike | ImageFile | Skipped],
         *,
         exclude: str | Iterable[str] = (),
+        video: bool = False,
         progress: bool | None = None,
         executor: Executor | None = None,
     ) -> Report:
@@ -168,7 +169,7 @@ class Index:
 
         Unchanged files are not read. With an `executor`, its workers do the extraction.
         """
-        return self._writer(progress, executor).add(paths, exclude)
+        return self._writer(progress, executor).add(paths, exclude, video)
 
     def put(
         self, key: str, image: Image, metadata: Where | None = None, *, thumbnail: bool = False
@@ -211,22 +212,24 @@ class Index:
         paths: PathLike | Iterable[PathLike],
         *,
         exclude: str | Iterable[str] = (),
+        video: bool = False,
         dry_run: bool = False,
         progress: bool | None = None,
     ) -> SyncReport:
         """Follow folders: add new files, redo changed ones, track moved ones, drop deleted ones."""
-        return self._writer(progress).sync(paths, exclude, dry_run)
+        return self._writer(progress).sync(paths, exclude, video, dry_run)
 
     def watch(
         self,
         paths: PathLike | Iterable[PathLike],
         *,
         exclude: str | Iterable[str] = (),
+        video: bool = False,
         stop: threading.Event | None = None,
         progress: bool | None = False,
     ) -> Iterator[SyncReport]:
         """`sync` now and whenever the folders change, yielding reports until `stop` is set."""
-        return self._writer(progress).watch(paths, exclude, stop or threading.Event())
+        return self._writer(progress).watch(paths, exclude, video, stop or threading.Event())
 
     def dropped(self, *, prefix: str | None = None) -> list[Dropped]:
         """What `sync` keeps in case its file returns, and the files removed on purpose."""
@@ -256,7 +259,8 @@ class Index:
         settings = Settings.of(preset or self.settings.preset, vocabulary)
         prepare_target(self.path, _resolved(path), vocabulary, settings)
         with Index(FileBackend(_resolved(path), False, 0, TIMEOUT_SECONDS)) as target:
-            return fill(target.backend, self.backend, target._writer(progress).add)
+            add = functools.partial(target._writer(progress).add, video=True)
+            return fill(target.backend, self.backend, add)
 
     # Looking up
 

@@ -1,6 +1,6 @@
 """What one commit changes."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,7 @@ class Changed:
 
     removed: int = 0  # or dropped
     edited: int = 0
-    replaced: int = 0
+    replaced: int = 0  # files, however many pictures each has
 
 
 def edited(entries: Mapping[str, Entry], edits: Mapping[str, Edit]) -> dict[str, Entry]:
@@ -70,6 +70,12 @@ def edited(entries: Mapping[str, Entry], edits: Mapping[str, Edit]) -> dict[str,
             result = results.get(key) or edits[entry.parent](entry)
             results[key] = replace(result, key=own_key, parent=parent)
     return results
+
+
+def replaced_files(images: Sequence[StoredImage], present: Container[str]) -> int:
+    """How many of the images' files replace one that is present, or an earlier one of them."""
+    files = [image.entry.key for image in images if image.entry.parent is None]
+    return len(files) - sum(key not in present for key in set(files))
 
 
 def latest(images: Sequence[StoredImage]) -> dict[str, StoredImage]:

@@ -13,6 +13,7 @@ from visword_storage.batch import (
     StoredImage,
     edited,
     latest,
+    replaced_files,
 )
 from visword_storage.catalogue import dropped, entries
 from visword_storage.catalogue.columns import THUMBNAILS
@@ -81,7 +82,7 @@ def _fill(snapshot: Snapshot, fills: Mapping[str, Fill]) -> None:
 
 
 def _store(snapshot: Snapshot, images: Sequence[StoredImage]) -> int:
-    """Return how many of the images replaced another."""
+    """Return how many of the files replaced another."""
     if not images:
         return 0
     from visword_storage.postings import changes
@@ -98,7 +99,7 @@ def _store(snapshot: Snapshot, images: Sequence[StoredImage]) -> int:
     snapshot.columns.write({i: image.columns for i, image in by_id.items()})
     encoded = [image.encoded for image in by_id.values()]
     changes.insert(snapshot.connection, inventory, list(by_id), encoded)
-    return len(images) - len(standing.keys() - old.keys())
+    return replaced_files(images, old)
 
 
 def _entry_of(image: StoredImage, old: Found) -> Entry:

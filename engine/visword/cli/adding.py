@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import chain
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,12 +12,13 @@ from typer import Argument, BadParameter, Option
 from visword.cli import parameters as shared
 from visword.cli.opening import looks_like_image, open_index
 from visword.cli.output import say, show, show_json
-from visword.cli.reports import end_with_report
-from visword.errors import ImageError, IndexFileError, OptionError
+from visword.cli.reports import end_with_report, show_passed_over
+from visword.errors import ImageError, IndexFileError, NoFeaturesError, OptionError
 
 if TYPE_CHECKING:
     from visword.features.workers import Executor
     from visword.index import Index
+    from visword.sources.files import Walk
     from visword.sources.names import ImageFile, Skipped
 
 type Files = Iterator[ImageFile | Skipped]
@@ -27,6 +28,7 @@ Exclude = Annotated[
     list[str] | None,
     Option(metavar="PATTERN", help="Leave out files or folders, such as '*.png'. Repeatable."),
 ]
+Video = Annotated[bool, Option("--video", help="Read videos too, a frame for each view.")]
 
 
 def create(
@@ -69,6 +71,7 @@ def add(
         str | None, Option(metavar="NAME", help="The manifest's column of keys.  [default: key]")
     ] = None,
     exclude: Exclude = None,
+    video: Video = False,
     preset: shared.Preset = None,
     vocabulary: shared.VocabularyPath = None,
     timeout: shared.Timeout = None,
@@ -88,20 +91,21 @@ def add(
     if not paths and manifest is None:
         raise BadParameter("give the index and then the images to add, or --manifest")
 
-    from visword.sources.files import find_files
+    from visword.sources.files import Walk
     from visword.sources.manifest import read_manifest
 
     listed: Files = iter(())
     if manifest is not None:
         listed = read_manifest(manifest, path_column=path_column, key_column=key_column)
-    files = find_files(chain(listed, shared.with_standard_input(paths or ())), exclude or ())
+    walk = Walk(exclude or (), video)
+    files = walk.files(chain(listed, shared.with_standard_input(paths or ())))
     if not os.path.lexists(path):
-        files = _create_for(files, path, preset, vocabulary, as_json)
+        files = _create_for(files, walk, path, preset, vocabulary, as_json)
     with open_index(path, timeout=timeout, scheduler=scheduler) as index:
         _require_settings(index, preset, vocabulary)
         with _workers(scheduler) as executor:
-            report = index.add(files, executor=executor)
-    end_with_report(report, as_json)
+            report = index.add(files, video=video, executor=executor)
+    end_with_report(replace(report, passed_over=walk.passed_over.counts), as_json)
 
 
 def _workers(scheduler: str | None) -> AbstractContextManager[Executor | None]:
@@ -114,7 +118,12 @@ def _workers(scheduler: str | None) -> AbstractContextManager[Executor | None]:
 
 
 def _create_for(
-    files: Files, path: str, preset: str | None, vocabulary_path: str | None, as_json: bool
+    files: Files,
+    walk: Walk,
+    path: str,
+    preset: str | None,
+    vocabulary_path: str | None,
+    as_json: bool,
 ) -> Files:
     """Create the index once one of the files proves usable, and return all the files.
 
@@ -140,15 +149,17 @@ def _create_for(
             yield file
 
     for _, outcome in extract_many(settings.extraction, remembered()):
-        if not isinstance(outcome, ImageError):
+        if not isinstance(outcome, ImageError) or isinstance(outcome, NoFeaturesError):
             break
         skipped.append(Skipped(tried[len(skipped)].key, str(outcome)))
     else:
         refusal = f"found no image to add, so {path} was not created"
+        report = Report(skipped=tuple(skipped), passed_over=walk.passed_over.counts)
         if not skipped:
+            show_passed_over(report)
             raise ImageError(refusal)
         say(f"visword: {refusal}")
-        end_with_report(Report(skipped=tuple(skipped)), as_json)
+        end_with_report(report, as_json)
     try:
         Index.create(path, vocabulary=vocabulary, preset=settings.preset).close()
     except IndexFileError:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, BadParameter, Option
 
 from visword.cli import parameters as shared
-from visword.cli.adding import Exclude
+from visword.cli.adding import Exclude, Video
 from visword.cli.opening import open_index, stored_prefix
 from visword.cli.output import say, show, show_json
 from visword.cli.reports import end_with_report, show_report
@@ -77,6 +77,7 @@ def sync(
     path: shared.IndexPath,
     folders: Annotated[list[str], Argument(metavar="FOLDER", help="The folders to follow.")],
     exclude: Exclude = None,
+    video: Video = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Name the changes; make none.")] = False,
     watch: Annotated[bool, Option("--watch", help="Go on following, until Ctrl-C.")] = False,
     timeout: shared.Timeout = None,
@@ -99,10 +100,10 @@ def sync(
     roots = list(shared.with_standard_input(folders))
     with open_index(path, readonly=dry_run, timeout=timeout, scheduler=scheduler) as index:
         if watch:
-            for report in index.watch(roots, exclude=exclude or (), progress=None):
+            for report in index.watch(roots, exclude=exclude or (), video=video, progress=None):
                 show_report(report, as_json, name_changes=True)
             return
-        report = index.sync(roots, exclude=exclude or (), dry_run=dry_run)
+        report = index.sync(roots, exclude=exclude or (), video=video, dry_run=dry_run)
     end_with_report(report, as_json, "dry run: " if dry_run else "", name_changes=dry_run)
 
 

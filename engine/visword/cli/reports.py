@@ -34,6 +34,7 @@ def show_report(
     """Name what was skipped, and print the counts."""
     for item in report.skipped:
         say(f"skipped {item.key}: {item.reason}")
+    show_passed_over(report)
     if as_json:
         fields = asdict(report)
         show_json({name: fields[name] for name in fields if name_changes or name != "changes"})
@@ -45,6 +46,11 @@ def show_report(
     counts = _counts(report) | {"skipped": len(report.skipped)}
     show(lead + ", ".join(f"{count:,} {name}" for name, count in counts.items()))
     sys.stdout.flush()
+
+
+def show_passed_over(report: Report | SyncReport) -> None:
+    for kind, count in report.passed_over.items():
+        say(f"passed over {count:,} {kind} file{'s' * (count > 1)}: {report.advice[kind]}")
 
 
 def _counts(report: Report | SyncReport) -> dict[str, int]:

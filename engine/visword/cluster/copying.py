@@ -125,8 +125,8 @@ def _copy(sources: Sequence[Index], target: Backend, progress: bool | None) -> R
                 copied = source.backend.read(WholeFiles(), here.keys() - same).values()
                 if images := [image for file in copied for image in file]:
                     replaced += target.commit(Batch(images=images, bulk=True)).replaced
-                stored += len(images)
-                unchanged += sum(len(here[key]) for key in same)
+                stored += len(copied)
+                unchanged += len(same)
                 advance(sum(map(len, here.values())))
             if dropped := source.backend.dropped():
                 target.commit(Batch(remember=dropped))

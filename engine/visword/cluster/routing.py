@@ -6,7 +6,7 @@ from dataclasses import replace
 from visword.backend.protocol import Backend
 from visword.cluster.layout import by_home, home_of, homes
 from visword.errors import IndexBusyError
-from visword_storage.batch import Batch, Changed, edited, latest
+from visword_storage.batch import Batch, Changed, edited, latest, replaced_files
 from visword_storage.catalogue.dropped import identity
 from visword_storage.catalogue.entries import Entry
 from visword_storage.lookups import WholeFiles, WithLaterPictures
@@ -30,7 +30,7 @@ class Plan:
 
         storing = latest(batch.images).keys()
         present = backend.find(storing).keys() - vacated | self._new_keys
-        replaced = len(batch.images) - len(storing - present)
+        replaced = replaced_files(batch.images, present)
         self.changed = Changed(len(leaving), len(after), replaced)
 
     def steps(self) -> Iterator[Batch]:

@@ -16,7 +16,7 @@ from visword.features.settings import Extraction
 from visword.features.workers import in_workers
 from visword.images.buffers import own_copy
 from visword.images.given import detached, is_file_object
-from visword.sources.files import ImageFile, Skipped, find_files, is_url, read_file
+from visword.sources.files import ImageFile, Skipped, content_or_path, find_files, is_url
 
 type Source = Image | ImageFile | Skipped
 type Images = Source | Iterable[Source]
@@ -66,7 +66,7 @@ def extract_many(
 def image_of(source: Source) -> Image:
     if isinstance(source, Skipped):
         raise ImageError(source.reason)
-    return read_file(source.address) if isinstance(source, ImageFile) else detached(source)
+    return content_or_path(source) if isinstance(source, ImageFile) else detached(source)
 
 
 def is_light(source: Source) -> bool:

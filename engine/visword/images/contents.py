@@ -5,19 +5,28 @@ from collections.abc import Iterator
 from visword.images.document import Canvas, Place, Span
 from visword.images.failures import decoding
 from visword.images.given import File
+from visword.images.isolation import isolated
 from visword.images.opening import open_document
+from visword.sources.formats import HEAD_BYTES, may_hold_many
 
 
 def spans(file: File) -> list[Span]:
     """Runs of the file's pictures that can be read apart. There are none if it is one picture."""
+    if isinstance(file, bytes) and not may_hold_many(file[:HEAD_BYTES]):
+        return []
+    return _spans(file)
+
+
+@isolated
+def _spans(file: File) -> list[Span]:
     with open_document(file) as document, decoding(document.kind):
         return document.spans()
 
 
-def pictures(file: File, span: Span) -> Iterator[tuple[Place, Canvas]]:
-    """The pictures of one span, in order. Each can be decoded until the next is asked for."""
+def pictures(file: File, *spans: Span) -> Iterator[tuple[Place, Canvas]]:
+    """The pictures of these spans, in order. Each can be decoded until the next is asked for."""
     with open_document(file) as document:
-        found = document.pictures(span)
+        found = (picture for span in spans for picture in document.pictures(span))
         while True:
             with decoding(document.kind):
                 picture = next(found, None)

@@ -22,6 +22,13 @@ class Place(NamedTuple):
     page: int | None = None  # from 1
     time: float | None = None  # seconds
 
+    @property
+    def suffix(self) -> str:
+        """What a later picture's key adds to its file's."""
+        if self.time is None:
+            return f"#page={self.page}"
+        return f"#t={self.time:.3f}".rstrip("0").rstrip(".")
+
 
 class Span(NamedTuple):
     """A run of pages or seconds that one worker reads. `stop` is left out; None is the end."""

@@ -20,8 +20,6 @@ from visword.sources import formats
 
 type ImageInput = File | IO[bytes] | Image.Image | np.ndarray | PictureIn | Canvas
 
-_ANIMATIONS = ("GIF", "PNG", "WebP", "AVIF")
-
 
 @contextmanager
 def opened(image: ImageInput) -> Iterator[Canvas]:
@@ -63,7 +61,7 @@ def open_document(file: File) -> Iterator[Document]:
 def _reader(stream: BinaryIO, found: formats.Format) -> Document:
     if found.name == "JPEG":
         return raster.JpegFile(stream)
-    if found.name in _ANIMATIONS:
+    if found.name in formats.ANIMATED:
         return raster.Animation(stream, found)
     if found.name == "TIFF":
         return _tiff_or_raw(stream, found)

@@ -7,7 +7,9 @@ from typing import BinaryIO
 from PIL import ExifTags
 from PIL.TiffImagePlugin import ImageFileDirectory_v2 as Tags
 
+from visword.errors import ImageError
 from visword.images.document import Canvas, Place, Span, no_page, page_index, page_spans
+from visword.images.failures import decoding
 from visword.images.limits import check_pages
 from visword.images.raster import ORIENTATION, Still
 
@@ -28,6 +30,8 @@ def directories(stream: BinaryIO) -> Iterator[Tags]:
         tags = Tags(header)
         stream.seek(position)
         tags.load(stream)
+        if not tags:
+            raise ImageError("the TIFF is damaged or cut off")
         position = tags.next
         yield tags
 
@@ -49,7 +53,12 @@ class Tiff(Still):
 
     def pictures(self, span: Span) -> Iterator[tuple[Place, Canvas]]:
         for index, frame in itertools.islice(enumerate(self._page_frames()), *span):
-            yield Place(page=index + 1), self._page(frame)
+            try:
+                with decoding(self.kind):
+                    canvas = self._page(frame)
+            except ImageError as error:
+                raise ImageError(f"page {index + 1}: {error}") from error
+            yield Place(page=index + 1), canvas
 
     def holds_more(self) -> bool:
         return _PHOTOSHOP_LAYERS in self._image.tag_v2 or bool(self.spans())

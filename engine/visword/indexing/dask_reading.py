@@ -14,7 +14,7 @@ from distributed import Client, Future, KilledWorker, WorkerPlugin
 from visword.errors import ClusterError, ImageError
 from visword.features.settings import Extraction
 from visword.features.workers import in_workers
-from visword.indexing.reading import Extracted, Task, Unchanged, fetched_ahead, is_light_task, read
+from visword.indexing.reading import Outcome, Task, fetched_ahead, is_light_task, read
 from visword.sources.files import ImageFile
 from visword.vocabulary.vocabulary import Vocabulary
 
@@ -22,8 +22,6 @@ LARGEST_BATCH = 8  # files in a Dask task, whose own cost is a few milliseconds
 BATCHES_A_THREAD = 4  # under way; enough to keep workers busy through a commit
 PATIENCE_SECONDS = 60.0  # with a scheduler that has no workers
 RECOUNT_SECONDS = 2.0
-
-type Outcome = Extracted | Unchanged | ImageError
 
 _vocabularies: dict[str, Vocabulary] = {}  # in a worker, by the name of the plugin
 

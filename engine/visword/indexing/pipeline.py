@@ -14,8 +14,9 @@ from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor, in_workers
-from visword.indexing import thumbnails
+from visword.images.document import Place
 from visword.indexing.columns import COMPUTED
+from visword.indexing.dividing import Piece, Workers, pieces
 from visword.indexing.loading import load
 from visword.indexing.reading import (
     Extracted,
@@ -28,6 +29,7 @@ from visword.indexing.reading import (
 )
 from visword.progress import Advance, progress_bar, shows_progress
 from visword.sources.files import ImageFile, Skipped
+from visword.sources.passed_over import Leftovers
 from visword.threads import streamed
 from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary
@@ -39,12 +41,12 @@ from visword_storage.lookups import EntriesAndColumnNames
 
 KEYS_AT_ONCE = 512
 
-type Outcome = tuple[Task, StoredImage | Unchanged | ImageError]
+type Stored = list[StoredImage] | Unchanged | ImageError
 
 
 @dataclass(frozen=True)
-class Report:
-    """What a call on many images did."""
+class Report(Leftovers):
+    """What a call on many images did. A file counts once, however many pictures it has."""
 
     added: int = 0
     replaced: int = 0
@@ -57,13 +59,49 @@ def task_for(key: str, image: Image, metadata: Any = None) -> Task:
     return Task(key, as_source(image), checked_metadata({} if metadata is None else metadata))
 
 
-def stored_image(vocabulary: Vocabulary, task: Task, extracted: Extracted) -> StoredImage:
+def stored_files(
+    workers: Workers, vocabulary: Vocabulary, tasks: Iterator[Task]
+) -> Iterator[tuple[Task, Stored] | None]:
+    """Each task with all its pictures, or with none. None marks a part of a long file."""
+    gathered: list[StoredImage] = []
+    for piece, outcome in streamed(functools.partial(_encode, vocabulary), pieces(workers, tasks)):
+        if isinstance(outcome, list):
+            gathered += outcome
+        if piece.is_last:
+            yield piece.task, _as_one_file(gathered) if isinstance(outcome, list) else outcome
+            gathered = []
+        else:
+            yield None
+
+
+def _encode(vocabulary: Vocabulary, piece: Piece) -> tuple[Piece, Stored]:
+    if not isinstance(piece.outcome, list):
+        return piece, piece.outcome
+    try:
+        return piece, [_stored_image(vocabulary, piece.task, each) for each in piece.outcome]
+    except ImageError as error:  # only of features that were given, which come in one piece
+        return piece, error
+
+
+def _stored_image(vocabulary: Vocabulary, task: Task, extracted: Extracted) -> StoredImage:
     entry = Entry(task.key, extracted.size, metadata=task.metadata or {}, digest=extracted.digest)
+    entry = replace(at_file(task.image, entry), **extracted.place._asdict())
     features = extracted.features
     encoded = encode(vocabulary, features) if isinstance(features, Features) else features
-    return StoredImage(
-        at_file(task.image, entry), encoded, extracted.columns, task.metadata is None
-    )
+    return StoredImage(entry, encoded, extracted.columns, task.metadata is None)
+
+
+def _as_one_file(pictures: list[StoredImage]) -> list[StoredImage] | ImageError:
+    """The first keeps the file's key, and the others get their own."""
+    if not pictures:
+        return ImageError("the file holds no picture")
+    first, *later = pictures
+    named = [first]
+    for picture in later:
+        entry = picture.entry
+        key = entry.key + Place(entry.page, entry.time).suffix
+        named.append(replace(picture, entry=replace(entry, key=key, parent=entry.key)))
+    return named
 
 
 def at_file(file: object, entry: Entry) -> Entry:
@@ -92,13 +130,20 @@ class Pipeline:
         self._unchanged = 0
         self._edits: dict[str, Edit] = {}
         self._fills: dict[str, Fill] = {}
-        self._had_thumbnails: list[str] = []
 
     def add(self, files: Iterable[ImageFile | Skipped]) -> Report:
         """Add files that are new or have changed. One that is added again keeps its metadata."""
         files = list(files) if shows_progress(self._progress) else files  # for the time left
         with self._bar(files) as advance:
             return self._run(self._tasks_for_files(iter(files), advance), advance)
+
+    def put(self, task: Task) -> None:
+        """Store one image, or raise what is wrong with it."""
+        for _, outcome in filter(None, stored_files(self._extract, self._vocabulary, iter([task]))):
+            if isinstance(outcome, ImageError):
+                raise outcome
+            assert isinstance(outcome, list)
+            self._backend.commit(Batch(images=outcome))
 
     def put_many(self, items: Iterable[Any]) -> Report:
         with self._bar(items) as advance:
@@ -120,9 +165,7 @@ class Pipeline:
                     self._keep(task, edited=task.metadata not in (None, old.metadata), columns={})
                     advance(1)
                 else:
-                    if THUMBNAILS in columns:
-                        self._had_thumbnails.append(file.key)
-                    yield task
+                    yield replace(task, with_thumbnail=THUMBNAILS in columns)
 
     def _keep(self, task: Task, edited: bool, columns: dict[str, bytes]) -> None:
         """Count an image whose pixels are the same, and bring its entry and columns up to date."""
@@ -142,18 +185,18 @@ class Pipeline:
     def _run(self, tasks: Iterator[Task], advance: Advance) -> Report:
         skipped = []
 
-        def images() -> Iterator[StoredImage | None]:
-            for task, outcome in streamed(self._encode, self._extract(tasks)):
-                advance(1)
-                if isinstance(outcome, ImageError):
+        def files() -> Iterator[list[StoredImage]]:
+            for done in stored_files(self._extract, self._vocabulary, tasks):
+                task, outcome = done or (None, [])
+                advance(task is not None)
+                if task and isinstance(outcome, ImageError):
                     skipped.append(Skipped(task.key, str(outcome)))
-                elif isinstance(outcome, Unchanged):
+                elif task and isinstance(outcome, Unchanged):
                     self._keep(task, edited=True, columns=outcome.columns)
-                yield outcome if isinstance(outcome, StoredImage) else None
+                yield outcome if isinstance(outcome, list) else []
 
-        added, replaced = load(self._backend, images())
+        added, replaced = load(self._backend, files())
         self._commit_edits()
-        thumbnails.renew(self._backend, self._had_thumbnails)
         return Report(added, replaced, self._unchanged, tuple(skipped))
 
     def _extract(self, tasks: Iterator[Task]) -> Iterator[tuple[Task, Any]]:
@@ -164,15 +207,6 @@ class Pipeline:
             return read_on_workers(self._executor, self._settings, self._vocabulary, tasks)
         work = functools.partial(read, self._settings, None)
         return in_workers(work, fetched_ahead(tasks), light=is_light_task, executor=self._executor)
-
-    def _encode(self, done: tuple[Task, Extracted | Unchanged | ImageError]) -> Outcome:
-        task, extracted = done
-        if not isinstance(extracted, Extracted):
-            return task, extracted
-        try:
-            return task, stored_image(self._vocabulary, task, extracted)
-        except ImageError as error:
-            return task, error
 
 
 def _updated(file: object, metadata: dict[str, Any] | None, entry: Entry) -> Entry:

@@ -14,19 +14,15 @@ from visword.features.extract import Image
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.features.workers import Executor
-from visword.images.thumbnail import thumbnail
-from visword.indexing.pipeline import Pipeline, Report, stored_image, task_for
-from visword.indexing.reading import Extracted, read
+from visword.indexing.pipeline import Pipeline, Report, task_for
 from visword.indexing.sync.committing import commit
 from visword.indexing.sync.evidence import FileEvidence
 from visword.indexing.sync.plan import plan
 from visword.indexing.sync.report import SyncReport, report
 from visword.indexing.sync.survey import Survey
 from visword.sources.exclusion import Patterns
-from visword.sources.files import ImageFile, canonical, find_files
+from visword.sources.files import ImageFile, Walk, canonical
 from visword.vocabulary.vocabulary import Vocabulary
-from visword_storage.batch import Batch
-from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.filters import Filter
 
 
@@ -38,44 +34,42 @@ class Writer:
     progress: bool | None
     executor: Executor | None = None
 
-    def add(self, paths: Any, exclude: Patterns = ()) -> Report:
-        return self._settled(self._pipeline().add(find_files(paths, exclude)))
+    def add(self, paths: Any, exclude: Patterns = (), video: bool = False) -> Report:
+        walk = Walk(exclude, video)
+        added = self._settled(self._pipeline().add(walk.files(paths)))
+        return replace(added, passed_over=walk.passed_over.counts)
 
     def put(self, key: str, image: Image, metadata: Any, with_thumbnail: bool) -> None:
-        self.backend.require_writable()
-        task = task_for(key, image, metadata)
-        extracted = read(self.extraction, None, task)
-        assert isinstance(extracted, Extracted)
-        stored = stored_image(self.vocabulary, task, extracted)
-        if with_thumbnail:
-            if isinstance(image, Features):
-                raise OptionError("features have no pixels to make a thumbnail from")
-            stored = replace(stored, columns={**stored.columns, THUMBNAILS: thumbnail(image)})
-        self.backend.commit(Batch(images=[stored]))
+        pipeline = replace(self, executor=None)._pipeline()
+        if with_thumbnail and isinstance(image, Features):
+            raise OptionError("features have no pixels to make a thumbnail from")
+        pipeline.put(replace(task_for(key, image, metadata), with_thumbnail=with_thumbnail))
 
     def put_many(self, items: Iterable[Any]) -> Report:
         return self._settled(self._pipeline().put_many(items))
 
-    def sync(self, paths: Any, exclude: Patterns, dry_run: bool) -> SyncReport:
-        return self._sync(_roots(paths), exclude, dry_run)[0]
+    def sync(self, paths: Any, exclude: Patterns, video: bool, dry_run: bool) -> SyncReport:
+        return self._sync(_roots(paths), exclude, video, dry_run)[0]
 
-    def watch(self, paths: Any, exclude: Patterns, stop: threading.Event) -> Iterator[SyncReport]:
+    def watch(
+        self, paths: Any, exclude: Patterns, video: bool, stop: threading.Event
+    ) -> Iterator[SyncReport]:
         from visword.indexing.sync.watching import watch
 
         self.backend.require_writable()
         patterns = exclude if isinstance(exclude, str) else list(exclude)
-        one_round = functools.partial(self._sync, _roots(paths), patterns, dry_run=False)
+        one_round = functools.partial(self._sync, _roots(paths), patterns, video, dry_run=False)
         return watch(one_round, str(self.backend.path), stop)
 
     def _sync(
-        self, roots: list[str], exclude: Patterns, dry_run: bool
+        self, roots: list[str], exclude: Patterns, video: bool, dry_run: bool
     ) -> tuple[SyncReport, list[str]]:
         """Also return the folders that were walked."""
         if not dry_run:
             self.backend.require_writable()
         # Entries come first, so that one that another process adds meanwhile is never dropped.
         entries, dropped = list(self.backend.scan(Filter())), self.backend.dropped()
-        survey = Survey([canonical(root) if root else "" for root in roots], exclude)
+        survey = Survey([canonical(root) if root else "" for root in roots], exclude, video)
         evidence = FileEvidence(self.backend, self.vocabulary, self.extraction, self.progress)
         planned = plan(entries, dropped, survey, evidence)
         skipped = planned.skipped
@@ -83,9 +77,8 @@ class Writer:
             done = commit(self.backend, planned, self._add_any)
             settle(self.backend, done.added + done.replaced + len(planned.drop), self.progress)
             skipped += done.skipped
-        return report(
-            planned.changes, len(planned.unchanged), skipped, planned.left_out
-        ), survey.folders
+        counts = report(planned.changes, len(planned.unchanged), skipped, planned.left_out)
+        return replace(counts, passed_over=survey.passed_over), survey.folders
 
     def _add_any(self, files: list[ImageFile]) -> Report:
         return self._pipeline().add(files) if files else Report()

@@ -1,8 +1,8 @@
 """Finding image files under paths and URLs, and reading them."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from functools import partial
 from operator import attrgetter
 
@@ -10,7 +10,13 @@ from visword.errors import ImageError, OptionError
 from visword.sources import remote
 from visword.sources.disk import MAX_BYTES, cause, check_bytes, open_regular, require_regular
 from visword.sources.exclusion import Exclusion, Patterns, is_system_name
-from visword.sources.formats import HEAD_BYTES, identify, is_image_name
+from visword.sources.formats import (
+    HEAD_BYTES,
+    identify,
+    is_image_name,
+    is_read_in_parts,
+    is_video_name,
+)
 from visword.sources.names import ImageFile, PathInput, Skipped, canonical, is_url
 from visword.sources.passed_over import PassedOver
 
@@ -21,6 +27,7 @@ __all__ = [
     "Skipped",
     "Walk",
     "canonical",
+    "content_or_path",
     "describe",
     "find_files",
     "is_url",
@@ -60,10 +67,20 @@ def read_file(source: str) -> bytes:
             raise ImageError(cause(error)) from error
 
 
+def content_or_path(file: ImageFile) -> bytes | str:
+    """A file's content, or the path of a local one that is better read a part at a time."""
+    if not is_url(file.source) and is_read_in_parts(read_head(file.source)):
+        return file.source
+    return read_file(file.address)
+
+
 def read_head(source: str) -> bytes:
     """The first HEAD_BYTES of a local file."""
     with open_regular(source) as stream:
-        return stream.read(HEAD_BYTES)
+        try:
+            return stream.read(HEAD_BYTES)
+        except OSError as error:
+            raise ImageError(cause(error)) from error
 
 
 class Walk:
@@ -80,7 +97,20 @@ class Walk:
         self, paths: PathInput | Iterable[PathInput | ImageFile | Skipped]
     ) -> Iterator[ImageFile | Skipped]:
         one = isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable)
-        given: Iterable[object] = [paths] if one else paths  # type: ignore[assignment]
+        for found in self._listed([paths] if one else paths):  # type: ignore[arg-type]
+            if isinstance(found, ImageFile) and self._is_unwanted_video(found):
+                yield Skipped(
+                    found.key, "a video, which only add and sync read, with video=True or --video"
+                )
+            else:
+                yield found
+
+    def _is_unwanted_video(self, file: ImageFile) -> bool:
+        if self.passed_over.video or is_video_name(_base_name(file.source)) is False:
+            return False
+        return is_url(file.source) or not _starts_as_image(file.source)
+
+    def _listed(self, given: Iterable[object]) -> Iterator[ImageFile | Skipped]:
         for path in given:
             if isinstance(path, Skipped):
                 yield path
@@ -147,6 +177,11 @@ class Walk:
         return _is_wanted(entry.name, source, self.passed_over)
 
 
+def _base_name(source: str) -> str:
+    """Of a file, an object, or a member of an archive."""
+    return os.path.basename(source.partition("::")[0] if is_url(source) else source)
+
+
 def _describe_local(source: str) -> ImageFile | Skipped:
     try:
         status = os.stat(source)
@@ -162,10 +197,14 @@ def _is_wanted(name: str, source: str, others: PassedOver) -> bool:
         return by_name
     if _is_live_database(source):
         return False
-    with suppress(OSError, ImageError):
-        if identify(read_head(source)):
-            return True
-    return others.takes(name, partial(read_head, source))
+    return _starts_as_image(source) or others.takes(name, partial(read_head, source))
+
+
+def _starts_as_image(source: str) -> bool:
+    try:
+        return identify(read_head(source)) is not None
+    except ImageError:
+        return False
 
 
 def _may_be_lost_folder(link_name: str, target: str) -> bool:
@@ -175,4 +214,4 @@ def _may_be_lost_folder(link_name: str, target: str) -> bool:
 
 def _is_live_database(source: str) -> bool:
     """An index may lie among its images, and closing its file would drop this process's locks."""
-    return os.path.exists(source.removesuffix("-shm").removesuffix("-wal") + "-shm")
+    return os.path.exists(re.sub(r"-(shm|wal|owner)\Z", "", source) + "-shm")

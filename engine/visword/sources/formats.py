@@ -63,6 +63,8 @@ FORMATS = (
     ),
 )
 
+ANIMATED = ("GIF", "PNG", "WebP", "AVIF")
+
 # Only containers that hold their own frames: FFmpeg also plays lists of other files and URLs.
 VIDEO_FORMATS = (
     Format("MP4", "mov", rb"\0...(ftyp|moov|free|skip|wide)|....mdat", "mp4 m4v mov qt 3gp 3g2"),
@@ -89,6 +91,18 @@ _IMAGE_ENDINGS, _VIDEO_ENDINGS = _endings(FORMATS), _endings(VIDEO_FORMATS)
 def identify(head: bytes, among: tuple[Format, ...] = FORMATS) -> Format | None:
     """The format of a file that starts with these HEAD_BYTES."""
     return next((each for each in among if _SIGNATURES[each].match(head)), None)
+
+
+def may_hold_many(head: bytes) -> bool:
+    """Whether a file that starts so can have pages, frames or shots."""
+    found = identify(head, FORMATS + VIDEO_FORMATS)
+    return found is not None and (found.name in ANIMATED or is_read_in_parts(head))
+
+
+def is_read_in_parts(head: bytes) -> bool:
+    """Whether one picture is read without the rest of the file, which may then have any size."""
+    found = identify(head, FORMATS + VIDEO_FORMATS)
+    return found is not None and (found.name in ("PDF", "TIFF") or found in VIDEO_FORMATS)
 
 
 def is_image_name(name: str) -> bool | None:

@@ -4,6 +4,7 @@ import importlib.util
 import mimetypes
 from collections import Counter
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 from visword.errors import ImageError
 from visword.sources.formats import VIDEO_FORMATS, identify, is_video_name
@@ -17,6 +18,18 @@ _ADVICE = {
     "unsupported image": "convert them to PNG or JPEG",
     "other": "they are not images",
 }
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leftovers:
+    """What a report says of the files that were passed over."""
+
+    passed_over: dict[str, int] = field(default_factory=dict, compare=False)  # by kind
+    advice: dict[str, str] = field(init=False, compare=False, repr=False)  # what would read each
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "passed_over", dict(self.passed_over))
+        object.__setattr__(self, "advice", _advice_on(self.passed_over))
 
 
 class PassedOver:
@@ -50,11 +63,11 @@ def _kind(name: str, head: Callable[[], bytes]) -> str:
 def _starts_as_video(head: Callable[[], bytes]) -> bool:
     try:
         return identify(head(), VIDEO_FORMATS) is not None
-    except OSError, ImageError:
+    except ImageError:
         return False
 
 
-def advice_on(counts: Mapping[str, int]) -> dict[str, str]:
+def _advice_on(counts: Mapping[str, int]) -> dict[str, str]:
     """For each kind that was passed over, what would read it."""
     advice = {kind: _ADVICE[kind] for kind in counts}
     if "video" in advice and importlib.util.find_spec("av") is None:

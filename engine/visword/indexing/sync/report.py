@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from visword.sources.names import Skipped
+from visword.sources.passed_over import Leftovers
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Change:
 
 
 @dataclass(frozen=True)
-class SyncReport:
+class SyncReport(Leftovers):
     """Counts of files. One that has both moved and changed counts under both."""
 
     added: int = 0  # or restored

@@ -18,15 +18,16 @@ _AWAY = "the folder is empty, as if not mounted, so its images stay; use remove 
 class Survey:
     """One walk of canonical `roots`."""
 
-    def __init__(self, roots: Sequence[str], exclude: Patterns) -> None:
+    def __init__(self, roots: Sequence[str], exclude: Patterns, video: bool = False) -> None:
         self.files: dict[str, ImageFile] = {}  # by source
         self.skipped: list[Skipped] = []
-        walk = Walk(exclude)
+        walk = Walk(exclude, video)
         for found in walk.files(roots):
             if isinstance(found, Skipped):
                 self.skipped.append(found)
             else:
                 self.files[found.source] = found
+        self.passed_over = walk.passed_over.counts
         self._roots = [without_secrets(root) for root in roots]
         self.folders = [*self._roots, *walk.linked]
         self._real_folder = functools.cache(canonical)
