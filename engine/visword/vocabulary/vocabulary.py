@@ -2,7 +2,7 @@
 
 import functools
 import os
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -73,7 +73,7 @@ class Vocabulary:
     @functools.cache
     def default() -> Vocabulary:
         """The SIFT vocabulary that ships with visword."""
-        return replace(Vocabulary.load(DEFAULT_FILE), features_version=2)
+        return Vocabulary.load(DEFAULT_FILE)
 
     @classmethod
     def from_bytes(cls, data: bytes, name: str = "the vocabulary") -> Vocabulary:
