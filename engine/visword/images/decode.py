@@ -34,7 +34,7 @@ _TURNS = {
 }
 _UPRIGHT = (False, False, False)
 _SAMPLE_AREA = 160 * 160
-_ALIASING_SHRINKAGE = 1.4  # from here, pixels must be averaged and not just interpolated
+_ALIASING_SHRINKAGE = 1.5  # from here, pixels must be averaged and not just interpolated
 _MOST_QUICK_SHRINKAGE = 4  # from here, Pillow is quicker, and copies less
 
 
