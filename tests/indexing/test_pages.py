@@ -87,6 +87,15 @@ def test_a_file_that_changes_between_its_spans_is_not_stored(index, folder, monk
     assert "changed while" in index.add(folder).skipped[0].reason and not len(index)
 
 
+def test_a_label_does_not_pass_to_another_book_with_the_same_cover(index, folder):
+    index.sync(folder)
+    index.update(folder / "book.pdf", {"shelf": 7})
+    (folder / "book.pdf").unlink()
+    (folder / "other.pdf").write_bytes(saved([PAGES[0], *PAGES[:0:-1]], "PDF", resolution=300))
+    assert index.sync(folder) == visword.SyncReport(added=1, removed=1)
+    assert not any(entry.metadata for entry in index.entries())
+
+
 def test_bytes_and_archive_members_have_pages_too(index, folder, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("loop.gif", saved(PAGES[:2], "GIF"))

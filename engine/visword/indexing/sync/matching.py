@@ -115,7 +115,8 @@ class Matching:
         claims = [
             claim
             for claim in self.loose
-            if _is_near(claim.entry.file_bytes, sizes)
+            if _is_one_picture(claim.entry)
+            and _is_near(claim.entry.file_bytes, sizes)
             and (not claim.dropped or len(free) <= FEW_FILES or _name(claim) in names)
             and self._has_left(claim)
         ]
@@ -198,6 +199,11 @@ def _parts(source: str) -> tuple[str, ...]:
 
 def _name(claim: Claim) -> str:
     return os.path.basename(claim.home)
+
+
+def _is_one_picture(entry: Entry) -> bool:
+    """A first page or shot does not tell its file from others with the same cover."""
+    return entry.page is None and entry.time is None
 
 
 def _is_near(size: int | None, sizes: list[int]) -> bool:
