@@ -196,10 +196,8 @@ class ShardedPart:
 class ShardedSearcher(Searcher):
     """Marks partial results, and starts a search again if a shard moved or was lost during it."""
 
-    def run(
-        self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None
-    ) -> Results:
-        return _persisting(lambda: Searcher.run(self, probes, options, leave_out))
+    def on_part[Result](self, work: Callable[[Part], Result]) -> Result:
+        return _persisting(lambda: Searcher.on_part(self, work))
 
     def search_key(self, key: str, options: SearchOptions) -> Results:
         return _persisting(lambda: Searcher.search_key(self, key, options))
@@ -212,7 +210,7 @@ class ShardedSearcher(Searcher):
         return replace(results, missing_shards=part.missing)
 
 
-def _persisting(search: Callable[[], Results]) -> Results:
+def _persisting[Result](search: Callable[[], Result]) -> Result:
     for _ in range(ATTEMPTS - 1):
         try:
             return search()

@@ -120,8 +120,12 @@ class Searcher:
     def run(
         self, probes: list[Probe], options: SearchOptions, leave_out: str | None = None
     ) -> Results:
+        return self.on_part(lambda part: self._search(part, probes, options, leave_out))
+
+    def on_part[Result](self, work: Callable[[Part], Result]) -> Result:
+        """The work's result on one view of the collection. On shards it may be started again."""
         with self.open_part() as part:
-            return self._search(part, probes, options, leave_out)
+            return work(part)
 
     def _search(
         self, part: Part, probes: list[Probe], options: SearchOptions, leave_out: str | None

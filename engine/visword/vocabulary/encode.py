@@ -21,3 +21,10 @@ def encode(vocabulary: Vocabulary, features: Features) -> Encoded:
     bag = bag_of(vocabulary, features)
     packed = geometry.pack(features.keypoints, features.size)[bag.members]
     return Encoded(np.repeat(bag.words, np.diff(bag.starts)), packed, bag.signatures)
+
+
+def stored_bag(image: Encoded) -> Bag:
+    """A stored image's words. It has only the one word for each feature."""
+    starts = np.flatnonzero(np.diff(image.words, prepend=-1, append=-1))
+    members = np.arange(len(image.words))
+    return Bag(image.words[starts[:-1]], image.signatures, members, starts, image.words)
