@@ -1,42 +1,21 @@
 """Folders of images with right answers, and the measure that goes with each layout."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import numpy as np
-
 from visword.errors import OptionError
-from visword.sources.files import ImageFile, canonical, find_files
-from visword.sources.tables import read_csv
-
-
-@dataclass(frozen=True)
-class Query:
-    image: str
-    relevant: frozenset[str]
-    ignored: frozenset[str] = frozenset()  # neither right nor wrong
-    region: tuple[float, float, float, float] | None = None
-
-
-Measure = Callable[[list[bool], int], float]  # whether each result is right, and how many could be
-
-
-@dataclass(frozen=True)
-class Task:
-    name: str
-    queries: list[Query]
-    measure: Measure
-    depth: int | None  # results that the measure looks at; None for all
-
-    def score(self, rankings: Iterable[Sequence[str]]) -> float:
-        values = []
-        for query, keys in zip(self.queries, rankings, strict=True):
-            right = [key in query.relevant for key in keys if key not in query.ignored]
-            values.append(self.measure(right[: self.depth], len(query.relevant)))
-        return float(np.mean(values))
+from visword.evaluation.answers import asking_for_others, grouped, images_in, is_file, read_answers
+from visword.evaluation.measures import (
+    DEPTH,
+    Measure,
+    Query,
+    Task,
+    average_precision,
+    count_right,
+    trapezoid_precision,
+)
 
 
 @dataclass(frozen=True)
@@ -50,41 +29,9 @@ class Dataset:
         return list(dict.fromkeys(self.database + queries))
 
 
-def count_right(right: list[bool], relevant: int) -> float:
-    return sum(right)
-
-
-def average_precision(right: list[bool], relevant: int) -> float:
-    ranks = np.flatnonzero(right)
-    return float(((np.arange(len(ranks)) + 1) / (ranks + 1)).sum() / relevant)
-
-
-def trapezoid_precision(right: list[bool], relevant: int) -> float:
-    """The area under the precision-recall curve, as the Holidays and Oxford kits compute it."""
-    ranks = np.flatnonzero(right)
-    found = np.arange(len(ranks))
-    before = np.where(ranks > 0, found / np.maximum(ranks, 1), 1)
-    return float(((before + (found + 1) / (ranks + 1)) / 2).sum() / relevant)
-
-
-def images_in(*folders: Path) -> list[str]:
-    return [file.source for file in find_files(folders) if isinstance(file, ImageFile)]
-
-
-def _groups(images: list[str], label: Callable[[Path], object]) -> dict[str, frozenset[str]]:
-    members = defaultdict(set)
-    for image in images:
-        members[label(Path(image))].add(image)
-    return {image: frozenset(group) for group in members.values() for image in group}
-
-
-def _others(groups: dict[str, frozenset[str]], images: Iterable[str]) -> list[Query]:
-    return [Query(i, groups[i] - {i}, frozenset({i})) for i in images if len(groups[i]) > 1]
-
-
 def ukbench(folder: Path) -> Dataset:
     images = images_in(folder)
-    groups = _groups(images, lambda path: int(path.stem.removeprefix("ukbench")) // 4)
+    groups = grouped(images, lambda path: int(path.stem.removeprefix("ukbench")) // 4)
     return Dataset(images, [Task("N-S", [Query(i, groups[i]) for i in images], count_right, 4)])
 
 
@@ -92,8 +39,10 @@ def holidays(
     folder: Path, measure: Measure = trapezoid_precision, depth: int | None = None
 ) -> Dataset:
     images = images_in(folder)
-    groups = _groups(images, lambda path: path.stem[:4])
-    queries = _others(groups, (image for image in images if Path(image).stem.endswith("00")))
+    groups = grouped(images, lambda path: path.stem[:4])
+    queries = asking_for_others(
+        groups, (image for image in images if Path(image).stem.endswith("00"))
+    )
     return Dataset(images, [Task("Holidays mAP", queries, measure, depth)])
 
 
@@ -107,7 +56,7 @@ def _references(folder: Path, name: str) -> Dataset:
 def mixed(folder: Path) -> Dataset:
     parts = [
         ukbench(folder / "ukbench"),
-        holidays(folder / "holidays", average_precision, 100),
+        holidays(folder / "holidays", average_precision, DEPTH),
         _references(folder / "dvd", "DVD top-1"),
         _references(folder / "landmarks", "Landmarks top-1"),
         Dataset(images_in(folder / "photos")),
@@ -136,29 +85,30 @@ def oxford(folder: Path) -> Dataset:
     return Dataset(list(images.values()), [Task("Oxford mAP", queries, trapezoid_precision, None)])
 
 
+class _Files:
+    """Any file may be an answer, since the database is made to hold them all."""
+
+    def __contains__(self, name: str) -> bool:
+        return is_file(name)
+
+
+def _mean_precision(answers: Path) -> tuple[list[Query], list[Task]]:
+    queries = read_answers(answers, _Files())
+    answered = [query for query in queries if query.relevant]
+    return queries, [Task("mAP", answered, average_precision, DEPTH)]
+
+
 def folders(folder: Path) -> Dataset:
     """A folder for each object. Every image is a query for the others in its folder."""
-    images, root = images_in(folder), canonical(folder)
-    groups = _groups(images, lambda path: path if str(path.parent) == root else path.parent)
-    return Dataset(images, [Task("mAP", _others(groups, images), average_precision, 100)])
+    return Dataset(images_in(folder), _mean_precision(folder)[1])
 
 
 def listed(table: Path) -> Dataset:
     """A CSV of `query,relevant` paths. The database is its folder, less images that only ask."""
-    answers = defaultdict(set)
-    for line, row in read_csv(table, ["query", "relevant"]):
-        query, relevant = (canonical(table.parent / row[name]) for name in ("query", "relevant"))
-        for path in (query, relevant):
-            if not Path(path).is_file():
-                raise OptionError(f"{table}, line {line}: there is no file {path}")
-        answers[query].add(relevant)
-    wanted = set().union(*answers.values())
-    database = sorted(wanted | set(images_in(table.parent)).difference(answers))
-    queries = [
-        Query(query, frozenset(right), frozenset({query} - right))
-        for query, right in answers.items()
-    ]
-    return Dataset(database, [Task("mAP", queries, average_precision, 100)])
+    queries, tasks = _mean_precision(table)
+    wanted = {image for query in queries for image in query.relevant}
+    others = set(images_in(table.parent)).difference(query.image for query in queries)
+    return Dataset(sorted(wanted | others), tasks)
 
 
 LAYOUTS: dict[str, Callable[[Path], Dataset]] = {

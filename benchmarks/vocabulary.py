@@ -10,6 +10,7 @@ import json
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from benchmarks.shelf import Shelf
 from visword import ViswordError, Vocabulary
 from visword.features.settings import Extraction
 from visword.indexing.reading import digest_of
+from visword.plots.evaluation import draw_lines, new_panels
 from visword.search.options import SCORINGS
 from visword.sources.files import describe, read_file
 from visword.vocabulary.train import LEAST_DESCRIPTORS_A_WORD
@@ -68,21 +70,16 @@ def overlap(training: Sequence[str], tested: Sequence[str]) -> int:
 
 
 def plot(rows: list[dict[str, Any]], path: Path) -> None:
-    from matplotlib.figure import Figure
-
     names = list(rows[0])[3:]
-    lines = -(-len(names) // 3)
-    figure = Figure((12, 3 * lines), layout="constrained")
-    for place, name in enumerate(names, 1):
-        axes = figure.add_subplot(lines, 3, place, xscale="log", xlabel="words", title=name)
-        for method, scorer in dict.fromkeys((row["method"], row["scorer"]) for row in rows):
-            own = [row for row in rows if (row["method"], row["scorer"]) == (method, scorer)]
-            style = ("o-" if method == "hierarchical" else "x--") + f"C{SCORINGS.index(scorer)}"
-            points = sorted((row["words"], row[name]) for row in own)
-            axes.plot(*zip(*points, strict=True), style, label=f"{scorer}, {method}")
+    figure, panels = new_panels(names)
+    for name, axes in zip(names, panels, strict=True):
+        lines = defaultdict(list)
+        for row in rows:
+            lines[f"{row['scorer']}, {row['method']}"].append((row["words"], row[name]))
+        draw_lines(axes, lines)
         if name == "postings walked":
             axes.set_yscale("log")
-    figure.axes[0].legend()
+    panels[0].legend()
     figure.savefig(path, dpi=80)
 
 

@@ -28,6 +28,7 @@ from visword.errors import (
 if TYPE_CHECKING:
     from visword.backend.info import Info
     from visword.collection.vectors import Vectors
+    from visword.evaluation.report import Evaluation, Failure
     from visword.features.extract import extract
     from visword.features.model import Features
     from visword.index import Index
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from visword.search.results import Hit, Results
     from visword.sources.manifest import read_manifest
     from visword.sources.names import Skipped
+    from visword.tuning import Trial, sweep
     from visword.vocabulary.vocabulary import Vocabulary
     from visword_storage.catalogue.entries import Entry
 
@@ -46,7 +48,9 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Entry": "visword_storage.catalogue.entries",
+    "Evaluation": "visword.evaluation.report",
     "Explanation": "visword.search.explanation",
+    "Failure": "visword.evaluation.report",
     "Features": "visword.features.model",
     "Hit": "visword.search.results",
     "Index": "visword.index",
@@ -56,6 +60,7 @@ _HOMES = {
     "SearchOptions": "visword.search.options",
     "Skipped": "visword.sources.names",
     "SyncReport": "visword.indexing.sync.report",
+    "Trial": "visword.tuning",
     "Vectors": "visword.collection.vectors",
     "Vocabulary": "visword.vocabulary.vocabulary",
     "compare": "visword.search.explanation",
@@ -63,13 +68,16 @@ _HOMES = {
     "extract": "visword.features.extract",
     "read_manifest": "visword.sources.manifest",
     "restore": "visword.restoring",
+    "sweep": "visword.tuning",
 }
 _SUBPACKAGES = ("cluster", "plots", "recognition", "server")
 
 __all__ = [
     "ClusterError",
     "Entry",
+    "Evaluation",
     "Explanation",
+    "Failure",
     "Features",
     "Hit",
     "ImageError",
@@ -89,6 +97,7 @@ __all__ = [
     "ShardLostError",
     "Skipped",
     "SyncReport",
+    "Trial",
     "UnknownKeyError",
     "Vectors",
     "ViswordError",
@@ -100,6 +109,7 @@ __all__ = [
     "extract",
     "read_manifest",
     "restore",
+    "sweep",
 ]
 
 

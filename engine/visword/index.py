@@ -20,7 +20,7 @@ from visword.errors import OptionError, UnknownKeyError
 from visword.filtering.understanding import understood
 from visword.indexing import removal
 from visword.indexing.removal import Key, key_of
-from visword.options import check_timeout
+from visword.options import check_count, check_timeout
 from visword.presets import Settings
 from visword.progress import Progress, progress_bar
 from visword.search.options import SearchArguments, SearchOptions
@@ -32,6 +32,7 @@ from visword_storage.lookups import Column, Entries
 
 if TYPE_CHECKING:
     from visword.collection.vectors import Vectors
+    from visword.evaluation.report import Evaluation
     from visword.features.batch import Images
     from visword.features.extract import Image
     from visword.features.model import Features
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from visword_storage.catalogue.dropped import Dropped
 
 type PathLike = str | os.PathLike[str]
+type Asked = int | SearchOptions | None  # the most hits (10), or all of a search's options
 type Where = Mapping[str, Any]
 
 TIMEOUT_SECONDS = 30.0
@@ -299,19 +301,19 @@ class Index:
     # Searching
 
     @_on_one_file
-    def search(self, image: Image, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
+    def search(self, image: Image, k: Asked = None, **options: Unpack[SearchArguments]) -> Results:
         """The k images that best match one image. `SearchOptions` describes the options."""
         return self._searcher.search(image, self._options(k, options))
 
     @_on_one_file
-    def search_key(self, key: Key, k: int = 10, **options: Unpack[SearchArguments]) -> Results:
+    def search_key(self, key: Key, k: Asked = None, **options: Unpack[SearchArguments]) -> Results:
         """The k other images that best match a stored one, which is not read again."""
         return self._searcher.search_key(key_of(key), self._options(k, options))
 
     def search_many(
         self,
         images: Images,
-        k: int = 10,
+        k: Asked = None,
         *,
         progress: bool | None = None,
         **options: Unpack[SearchArguments],
@@ -322,7 +324,7 @@ class Index:
     def search_stream(
         self,
         images: Images,
-        k: int = 10,
+        k: Asked = None,
         *,
         progress: bool | None = None,
         **options: Unpack[SearchArguments],
@@ -357,10 +359,33 @@ class Index:
         self, k: int = 20, *, root: PathLike | None = None, progress: bool | None = None
     ) -> Iterator[tuple[str, str]]:
         """Yield each image with its k nearest, each pair once, named relative to `root`."""
-        from visword.collection.pairs import names, pairs
+        from visword.collection.pair_names import names
+        from visword.collection.pairs import pairs
 
+        check_count("k", k)
         named = names(self.entries(), None if root is None else str(_resolved(root)))
-        return pairs(self._searcher, named, SearchOptions(k), progress)
+        return pairs(self.backend, self._searcher, named, int(k), progress)
+
+    def evaluate(
+        self,
+        answers: PathLike,
+        k: Asked = None,
+        *,
+        progress: Progress = None,
+        **options: Unpack[SearchArguments],
+    ) -> Evaluation:
+        """Measure the first k hits (100) of queries whose right answers are known.
+
+        `answers` is a CSV file of `query,relevant`, or a folder with a folder for each object.
+        """
+        from visword.evaluation.answers import read_answers
+        from visword.evaluation.evaluate import evaluate
+        from visword.evaluation.measures import DEPTH
+        from visword.evaluation.names import StoredNames
+
+        asked = self._options(SearchOptions.of(k, options, usual_k=DEPTH), {})
+        queries = read_answers(answers, StoredNames(self.backend))
+        return evaluate(self._searcher, queries, asked, progress)
 
     @_on_one_file
     def vectors(self, weighting: str = "tfidf") -> Vectors:
@@ -403,7 +428,7 @@ class Index:
         opened = self._following.current()
         return Searcher(opened.vocabulary, opened.settings, opened.backend.open_part)
 
-    def _options(self, k: int | SearchOptions | None, arguments: SearchArguments) -> SearchOptions:
+    def _options(self, k: Asked, arguments: SearchArguments) -> SearchOptions:
         asked = SearchOptions.of(k, arguments)
         if not asked.where:
             return asked

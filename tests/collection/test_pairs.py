@@ -31,12 +31,7 @@ def test_linked_files_are_named_as_the_root_shows_them(tmp_path):
         folder.mkdir(parents=True)
     picture = photo("coins")
     for path in "store/9f.jpg", "store/set/b.jpg", "images/.annex/3e.jpg", "images/d.jpg":
-        store / "9f.jpg",
-        store / "set" / "b.jpg",
-        root / ".annex" / "3e.jpg",
-        root / "d.jpg",
-    ):
-        picture.save(path)
+        picture.save(tmp_path / path)
     links = {"a.jpg": store / "9f.jpg", "sub": store / "set", "c.jpg": ".annex/3e.jpg"}
     for name, target in (links | {"alias.jpg": "d.jpg", "loop": "."}).items():
         (root / name).symlink_to(target)

@@ -17,6 +17,7 @@ from visword.cli import (
     changing,
     collection,
     demo,
+    evaluating,
     listing,
     plotting,
     recognition,
@@ -137,6 +138,8 @@ app.command()(changing.rebuild)
 app.command()(serve.serve)
 app.command()(collection.duplicates)
 app.command()(collection.pairs)
+app.command()(evaluating.evaluate)
+app.command()(evaluating.sweep)
 app.command()(upkeep.info)
 app.command()(upkeep.check)
 app.command()(upkeep.compact)

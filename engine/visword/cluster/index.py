@@ -23,6 +23,7 @@ from visword.progress import Progress, progress_bar
 if TYPE_CHECKING:
     from distributed import Client
 
+    from visword.evaluation.report import Evaluation
     from visword.features.workers import Executor
     from visword.indexing.writer import Writer
     from visword.search.explanation import Explanation
@@ -160,6 +161,9 @@ class ShardedIndex(Index):
 
     def pairs(self, *arguments: Any, **options: Any) -> Iterator[tuple[str, str]]:
         return Index.pairs(self._complete, *arguments, **options)
+
+    def evaluate(self, *arguments: Any, **options: Any) -> Evaluation:
+        return Index.evaluate(self._complete, *arguments, **options)
 
     @property
     def _complete(self) -> ShardedIndex:

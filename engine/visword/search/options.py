@@ -65,7 +65,8 @@ class SearchOptions:
         if k is not None and k is not given:
             changes["k"] = k
         if given is None:
-            return cls(**{"k": usual_k} | changes)
+            changes.setdefault("k", usual_k)
+            return cls(**changes)
         if not isinstance(given, SearchOptions):
             raise OptionError(f"options must be a SearchOptions, not {given!r}")
         return replace(given, **changes)

@@ -53,7 +53,7 @@ def read_manifest(
     first_lines: dict[str, int] = {}
     items: list[_Item] = []
     for line, (typed, key, metadata) in _rows(text, columns):
-        source = typed and _source(origin, typed)
+        source = typed and source_named(origin, typed)
         key = key or without_secrets(source)
         first = first_lines.setdefault(key, line)
         if first != line:
@@ -84,7 +84,7 @@ def read_path_list(stream: BinaryIO) -> Iterator[str]:
             lines.detach()  # the stream is the caller's to close
 
 
-def _source(origin: str, typed: str) -> str:
+def source_named(origin: str, typed: str) -> str:
     """The file meant: a catalogue from Windows has backslashes, and macOS splits its accents."""
     source = beside(origin, typed)
     if is_url(source) or (typed.isascii() and "\\" not in typed) or os.path.lexists(source):
