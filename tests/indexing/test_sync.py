@@ -116,6 +116,13 @@ def test_a_label_does_not_pass_to_a_copy_of_a_picture_that_moved(any_index, albu
     assert 1 not in labels(any_index).values() and 2 in labels(any_index).values()
 
 
+def test_a_retagged_file_keeps_its_label_from_the_backup_beside_it(any_index, album):
+    (album / "1.png").rename(album / "backup.png_original")
+    draw(album / "1.png", 3, "a title")
+    assert any_index.sync(album) == visword.SyncReport(added=1, replaced=1, unchanged=2)
+    assert labels(any_index) == {"1": 1, "2": 2, "3": 3, "backup": None}
+
+
 def test_a_blank_picture_replaces_the_one_that_it_overwrites(index, folder, photos):
     Image.new("RGB", (300, 200), "white").save(folder / "chelsea.jpg")
     assert index.sync(folder).replaced == 1

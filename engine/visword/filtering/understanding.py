@@ -5,9 +5,9 @@ import logging
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Protocol
 
-from visword.backend.protocol import Backend
+from visword.backend.protocol import Job
 from visword.errors import OptionError
 from visword.filtering.values import (
     COMMA,
@@ -19,6 +19,7 @@ from visword.filtering.values import (
 )
 from visword.progress import Advance
 from visword_storage.catalogue import fields
+from visword_storage.catalogue.entries import any_exist
 from visword_storage.catalogue.fields import is_code, number_of
 from visword_storage.catalogue.filters import ORDERS, Condition, Filter
 from visword_storage.store import Store
@@ -27,8 +28,14 @@ _log = logging.getLogger("visword")
 _COMPARE = {"gt": operator.gt, "gte": operator.ge, "lt": operator.lt, "lte": operator.le}
 
 
+class Files(Protocol):
+    """A back end, or those of its shards that a search can reach."""
+
+    def run[Result](self, job: Job[Result]) -> list[Result]: ...
+
+
 def understood(
-    backend: Backend,
+    files: Files,
     where: Mapping[str, Any] | Filter | None,
     prefix: str | None = None,
     strict: bool = False,
@@ -38,11 +45,11 @@ def understood(
     if isinstance(where, Filter):
         return matching
     for name in dict.fromkeys(condition.name for condition in matching.conditions):
-        if not any(backend.run(_Ask(fields.has_name, (name,)))) and backend.count():
+        if not any(files.run(_Ask(fields.has_name, (name,)))) and any(files.run(_Ask(any_exist))):
             if strict:
-                raise OptionError(_no_such_field(backend, name))
-            _log.warning(_no_such_field(backend, name))
-    conditions = (_Column(backend, each.name).fit(each) for each in matching.conditions)
+                raise OptionError(_no_such_field(files, name))
+            _log.warning(_no_such_field(files, name))
+    conditions = (_Column(files, each.name).fit(each) for each in matching.conditions)
     return replace(matching, conditions=tuple(conditions))
 
 
@@ -58,12 +65,12 @@ class _Ask[Answer]:
             return self.question(snapshot.connection, *self.arguments)
 
 
-def _texts(backend: Backend, question: Callable[..., list[str]], *arguments: str) -> list[str]:
-    return sorted({text for texts in backend.run(_Ask(question, arguments)) for text in texts})
+def _texts(files: Files, question: Callable[..., list[str]], *arguments: str) -> list[str]:
+    return sorted({text for texts in files.run(_Ask(question, arguments)) for text in texts})
 
 
-def _no_such_field(backend: Backend, name: str) -> str:
-    known = {other.casefold(): other for other in _texts(backend, fields.names)}
+def _no_such_field(files: Files, name: str) -> str:
+    known = {other.casefold(): other for other in _texts(files, fields.names)}
     nearest = difflib.get_close_matches(name.casefold(), known, n=1, cutoff=0)
     hint = f"the nearest is {known[nearest[0]]!r}" if nearest else "none has any metadata"
     return f"no image has the field {name!r}; {hint}"
@@ -72,8 +79,8 @@ def _no_such_field(backend: Backend, name: str) -> str:
 class _Column:
     """One field's values that SQL cannot read, and the style that its other values reveal."""
 
-    def __init__(self, backend: Backend, name: str) -> None:
-        self._backend, self._name = backend, name
+    def __init__(self, files: Files, name: str) -> None:
+        self._files, self._name = files, name
         self._irregular: list[str] = []
         self._styles: set[str] = set()
 
@@ -103,10 +110,10 @@ class _Column:
         return replace(condition, tests=tests, passing=tuple(passing), failing=tuple(failing))
 
     def _learn(self, typed: list[str]) -> None:
-        self._irregular = _texts(self._backend, fields.irregular_texts, self._name)
+        self._irregular = _texts(self._files, fields.irregular_texts, self._name)
         evidence = list(self._irregular)
         if any("," in text and COMMA in readings(text) for text in (*evidence, *typed)):
-            dotted = _texts(self._backend, fields.dotted_texts, self._name)
+            dotted = _texts(self._files, fields.dotted_texts, self._name)
             self._irregular += [text for text in dotted if COMMA in readings(text)]
             evidence += dotted
         clear = (found for found in map(readings, evidence) if len(found) == 1)

@@ -86,6 +86,10 @@ def first_by_key(connection: Connection, ids: Sequence[int], count: int) -> Sequ
     return connection.scalars(query.limit(count), given(ids)).all()
 
 
+def any_exist(connection: Connection) -> bool:
+    return connection.scalar(select(images.c.id).limit(1)) is not None
+
+
 def by_key(connection: Connection, keys: Iterable[str]) -> Found:
     """The id and entry of each of these keys that exists."""
     return _select(connection, _BY_KEY, keys)

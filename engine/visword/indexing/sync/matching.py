@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from visword.sources.names import ImageFile
+from visword.sources.names import ImageFile, is_url
 from visword_storage.catalogue.dropped import Dropped
 from visword_storage.catalogue.entries import Entry
 
@@ -59,7 +59,7 @@ def looks_unchanged(entry: Entry, file: ImageFile) -> bool:
 
 
 class Matching:
-    """Gives claims their files in four rounds, each for the claims and files that are left."""
+    """Gives claims their files in rounds, each for the claims and files that are left."""
 
     def __init__(
         self, claims: Sequence[Claim], files: Mapping[str, ImageFile], evidence: Evidence
@@ -70,6 +70,7 @@ class Matching:
         self._files, self._evidence = files, evidence
         self._find_digests()
         self._match_in_place()
+        self._match_beside_backups()
         self._match_digests()
         self._match_pictures()
         self._match_paths()
@@ -83,7 +84,9 @@ class Matching:
                 by_stamp[stamp] = None
         for claim in self.loose:
             file = self._files.get(claim.home)
-            if file and looks_unchanged(claim.entry, file) and by_stamp[file.bytes, file.mtime]:
+            if not file or not looks_unchanged(claim.entry, file):
+                continue
+            if by_stamp[file.bytes, file.mtime] or is_url(file.source):  # which no rename deceives
                 self.digests[file.source] = claim.entry.digest
 
         sizes = {size for size, _ in by_stamp}
@@ -100,6 +103,25 @@ class Matching:
             return not claim.dropped or looks_unchanged(claim.entry, self._files[claim.home])
 
         self._give({claim: claim.home for claim in self.loose if is_in_place(claim)})
+
+    def _match_beside_backups(self) -> None:
+        """A tool that retags a file may keep the original under another name, as ExifTool does."""
+        free = {source: self.digests.get(source) for source in self._free()}
+        copies, known = set(free.values()), {claim.entry.digest for claim in self.loose}
+        claims = [
+            claim
+            for claim in self.loose
+            if claim.labelled
+            and not claim.dropped
+            and claim.entry.digest in copies
+            and claim.home in free
+            and free[claim.home] not in known
+        ]
+        if claims:
+            stored = self._evidence.stored_pictures([claim.entry for claim in claims])
+            shown = self._evidence.pictures([self._files[claim.home] for claim in claims])
+            marks = zip(claims, stored, shown, strict=True)
+            self._give({claim: claim.home for claim, old, new in marks if old and old == new})
 
     def _match_digests(self) -> None:
         free = {source: self.digests.get(source) for source in self._free()}

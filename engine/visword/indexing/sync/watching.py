@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import watchfiles
 
+from visword.backend.protocol import Backend
 from visword.errors import IndexBusyError
 from visword.indexing.sync.report import SyncReport
 from visword.sources.names import Skipped
@@ -23,15 +24,15 @@ RESCAN_SECONDS = 300.0  # network disks and object stores send no events
 type Round = Callable[[], tuple[SyncReport, Sequence[str]]]  # and the folders that it walked
 
 
-def watch(sync: Round, index_path: str, stop: threading.Event) -> Iterator[SyncReport]:
+def watch(sync: Round, backend: Backend, stop: threading.Event) -> Iterator[SyncReport]:
     """Yield the first round's report, and then each that has news. It ends when `stop` is set."""
-    problems = _Problems()
+    problems = _Problems(backend)
     report, folders = sync()
     yield problems.news_of(report)
     while not stop.is_set():
         watched = _identities(folders)
         due = 0.0  # at once, for what changed before the watch began
-        with closing(_ticks(list(watched), index_path, stop)) as ticks:
+        with closing(_ticks(list(watched), str(backend.path), stop)) as ticks:
             for has_changed in ticks:
                 if _identities(folders) != watched:
                     break
@@ -85,12 +86,15 @@ def _ticks(paths: list[str], index_path: str, stop: threading.Event) -> Generato
 class _Problems:
     """Each is reported once, and not while its file may still be being copied."""
 
-    def __init__(self) -> None:
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self.seconds_to_wait = RESCAN_SECONDS  # until one that is held back may be reported
         self._reported: set[Skipped] = set()
 
     def news_of(self, report: SyncReport) -> SyncReport:
-        waits = {item: _seconds_to_settle(item.key) for item in report.skipped}
+        entries = self._backend.find([item.key for item in report.skipped]).values()
+        paths = {entry.key: entry.source for entry in entries if entry.source}
+        waits = {item: _seconds_to_settle(paths.get(item.key, item.key)) for item in report.skipped}
         settled = [item for item, wait in waits.items() if wait <= 0]
         self.seconds_to_wait = min(
             filter(lambda wait: wait > 0, waits.values()), default=RESCAN_SECONDS
