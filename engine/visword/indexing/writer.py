@@ -59,7 +59,7 @@ class Writer:
         self.backend.require_writable()
         patterns = exclude if isinstance(exclude, str) else list(exclude)
         one_round = functools.partial(self._sync, _roots(paths), patterns, video, dry_run=False)
-        return watch(one_round, str(self.backend.path), stop)
+        return watch(one_round, self.backend, stop)
 
     def _sync(
         self, roots: list[str], exclude: Patterns, video: bool, dry_run: bool

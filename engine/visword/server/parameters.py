@@ -68,7 +68,7 @@ class OneKey(Parameters):
 
 class Filtered(Parameters):
     where: JsonObject | None = None
-    """Conditions on metadata, as JSON. Operators: eq, ne, in, gt, gte, lt, lte."""
+    """Conditions on metadata, as JSON. Operators: eq, ne, in, gt, gte, lt, lte, same, differs."""
     prefix: Text | None = None
     """Only keys that start with this."""
 

@@ -201,7 +201,8 @@ def _order(operator: str, operand: Any) -> ColumnElement[bool]:
     day, moment = operand[:10], operand.replace(" ", "T")
     end = _AFTER_ANY_TIME if operator in ("gt", "lte") else ""
     near = fields.c.text >= day if ">" in compare else fields.c.text <= day + _AFTER_ANY_TIME
-    return and_(near, func.replace(fields.c.text, " ", "T").bool_op(compare)(moment + end))
+    exact = func.replace(fields.c.text, " ", "T").bool_op(compare)(moment + end)
+    return and_(near, _STARTS_WITH_YEAR, exact)
 
 
 def _equalities(operator: str, operand: Any) -> Iterator[ColumnElement[bool]]:
@@ -222,6 +223,7 @@ def _equalities(operator: str, operand: Any) -> Iterator[ColumnElement[bool]]:
             yield _one_of(fields.c.text, texts) if texts else false()
 
 
+_STARTS_WITH_YEAR = fields.c.text.concat("-").bool_op("GLOB")("[0-9][0-9][0-9][0-9]-*")
 _IS_CODE = or_(*map(fields.c.text.bool_op("GLOB"), ("0[0-9]*", "*[eE][0-9]*")))  # as `is_code`
 
 

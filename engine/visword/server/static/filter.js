@@ -4,13 +4,14 @@ import { byId, html, plain } from "./dom.js";
 import { change, here } from "./place.js";
 
 const MOST_SUGGESTIONS = 100;
+const AS_TYPED = { eq: "same", ne: "differs" }; // so that 5 finds 5.0
 const suggested = new Set();
 
 export const isFiltered = (place) => Boolean(place.prefix || place.conditions?.length);
 
 export function filterParameters({ prefix, conditions = [] }) {
   const where = Object.create(null);
-  for (const [field, operator, value] of conditions) (where[field] ??= {})[operator] = value;
+  for (const [field, operator, value] of conditions) (where[field] ??= {})[AS_TYPED[operator] ?? operator] = value;
   return { prefix, where: conditions.length ? JSON.stringify(where) : undefined };
 }
 
