@@ -19,6 +19,7 @@ from visword_storage.catalogue import dropped, entries
 from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.dropped import Dropped
 from visword_storage.catalogue.entries import Entry, Found
+from visword_storage.catalogue.pixel_digest import PIXEL_DIGEST
 from visword_storage.errors import IndexBusyError
 from visword_storage.snapshot import Snapshot
 
@@ -40,9 +41,11 @@ def apply(snapshot: Snapshot, batch: Batch) -> Changed:
 def _as_dropped(snapshot: Snapshot, found: Found) -> Iterator[Dropped]:
     for some in batched(found.values(), IMAGES_AT_ONCE, strict=False):
         ids, pictures = [image for image, _ in some], [entry for _, entry in some]
-        marks, columns = snapshot.fingerprints(ids), snapshot.columns.held(ids)
+        marks, columns = snapshot.column(PIXEL_DIGEST, ids), snapshot.columns.held(ids)
         for entry, mark, names in zip(pictures, marks, columns, strict=True):
-            yield Dropped.of(entry, fingerprint=mark, had_thumbnail=THUMBNAILS in names)
+            yield Dropped.of(
+                entry, pixel_digest=mark.hex() if mark else None, had_thumbnail=THUMBNAILS in names
+            )
 
 
 def _note_removals(snapshot: Snapshot, keys: Sequence[str], found: Found) -> None:

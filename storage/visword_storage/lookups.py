@@ -66,12 +66,6 @@ class WordCounts:
 
 
 @dataclass(frozen=True)
-class Fingerprints:
-    def read(self, snapshot: Snapshot, ids: list[int], entries: list[Entry]) -> list[str | None]:
-        return snapshot.fingerprints(ids)
-
-
-@dataclass(frozen=True)
 class EncodedFeatures:
     def read(self, snapshot: Snapshot, ids: list[int], entries: list[Entry]) -> list[Encoded]:
         return snapshot.encoded(ids)

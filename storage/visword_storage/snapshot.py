@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterable, Sequence
 
-import numpy as np
 from sqlalchemy import func, select
 
 from visword_storage.catalogue import dropped, entries
@@ -44,12 +43,6 @@ class Snapshot(PostingsReader):
 
     def dropped(self) -> list[Dropped]:
         return dropped.read(self.connection) if self.format > 1 else []
-
-    def fingerprints(self, ids: Sequence[int]) -> list[str | None]:
-        records = self.records(ids)
-        cuts = records.starts[1:-1]
-        words, geometry = np.split(records.words, cuts), np.split(records.geometry, cuts)
-        return list(map(dropped.fingerprint, words, geometry, strict=True))
 
     def touch_images(self) -> None:
         """Read every record's and entry's page, so that the operating system caches them."""

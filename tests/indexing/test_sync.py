@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import visword
-from tests.indexing.drawn import draw
+from tests.indexing.drawn import draw, pixels
 
 
 @pytest.fixture
@@ -121,6 +121,32 @@ def test_a_retagged_file_keeps_its_label_from_the_backup_beside_it(any_index, al
     draw(album / "1.png", 3, "a title")
     assert any_index.sync(album) == visword.SyncReport(added=1, replaced=1, unchanged=2)
     assert labels(any_index) == {"1": 1, "2": 2, "3": 3, "backup": None}
+
+
+def test_a_look_alike_does_not_take_the_label_of_a_deleted_file(any_index, album):
+    form = pixels(3).copy()
+    form[0, 0] ^= 8
+    Image.fromarray(form).save(album / "form.png")
+    covers = [Image.fromarray(pixels(number)) for number in (7, 8, 9)]
+    covers[0].save(book := album / "book.tif", save_all=True, append_images=covers[1:2])
+    any_index.put("book", book)
+    covers[0].save(album / "other.tif", save_all=True, append_images=covers[2:])
+    for file in (album / "1.png", book):
+        file.unlink()
+    assert any_index.sync(album) == visword.SyncReport(added=2, removed=2, unchanged=2)
+
+
+def test_the_pages_of_a_file_that_was_away_get_their_own_labels_back(any_index, album, tmp_path):
+    first, *later = (Image.fromarray(pixels(number)) for number in (7, 8, 9))
+    first.save(book := album / "book.tif", save_all=True, append_images=later)
+    any_index.add(book)
+    any_index.update(f"{book}#page=3", {"n": 9})
+    book.rename(tmp_path / "away")
+    any_index.sync(album)
+    (tmp_path / "away").rename(album / "back.tif")
+    any_index.sync(album)
+    pages = any_index.entries(prefix=str(album / "back.tif"))
+    assert ([page.metadata for page in pages], any_index.dropped()) == ([{}, {}, {"n": 9}], [])
 
 
 def test_a_blank_picture_replaces_the_one_that_it_overwrites(index, folder, photos):

@@ -55,8 +55,7 @@ def fill(
         target.commit(Batch(remove=list(set(keys).difference(source.find(keys)))))
     report = add(_file_of(entry) for entry in source.scan(Filter()) if not entry.parent)
 
-    # Fingerprints are of features, which are others now.
-    dropped = [replace(old, fingerprint=None) for old in source.dropped()]
+    dropped = source.dropped()
     for entries in chunks(source.scan(Filter())):
         keys = [entry.key for entry in entries]
         found = target.find(keys)

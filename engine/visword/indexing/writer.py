@@ -70,7 +70,7 @@ class Writer:
         # Entries come first, so that one that another process adds meanwhile is never dropped.
         entries, dropped = list(self.backend.scan(Filter())), self.backend.dropped()
         survey = Survey([canonical(root) if root else "" for root in roots], exclude, video)
-        evidence = FileEvidence(self.backend, self.vocabulary, self.extraction, self.progress)
+        evidence = FileEvidence(self.backend, self.extraction, self.progress)
         planned = plan(entries, dropped, survey, evidence)
         skipped = planned.skipped
         if not dry_run:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, bindparam, delete, insert, select
 from xxhash import xxh3_128_hexdigest
 
@@ -25,7 +24,7 @@ _FORGET = delete(dropped).where(
 class Dropped(Entry):
     """An entry that has left the index, as it was."""
 
-    fingerprint: str | None = None  # of its features, which new tags on its file do not change
+    pixel_digest: str | None = None  # that column, in hexadecimal
     had_thumbnail: bool = False
     on_purpose: bool = False  # it was removed, so only its source and content are known
 
@@ -35,11 +34,6 @@ class Dropped(Entry):
 
     def as_removed(self) -> Dropped:
         return Dropped.of(self, key=self.source, metadata={}, had_thumbnail=False, on_purpose=True)
-
-
-def fingerprint(words: np.ndarray, geometry: np.ndarray) -> str | None:
-    """Of a picture's stored features, if it has any."""
-    return xxh3_128_hexdigest(words.tobytes() + geometry.tobytes()) if len(words) else None
 
 
 def read(connection: Connection, keys: Iterable[str] | None = None) -> list[Dropped]:

@@ -1,29 +1,31 @@
 """Reading files and the index, to answer what matching asks."""
 
+import functools
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 from visword.backend.protocol import Backend
 from visword.errors import ImageError
-from visword.features.batch import extract_many
+from visword.features.batch import image_of
+from visword.features.extract import decode_for
 from visword.features.settings import Extraction
+from visword.features.workers import in_workers
+from visword.images.given import File
+from visword.indexing.columns import pixel_digest
 from visword.indexing.removal import chunks
 from visword.indexing.sync.matching import looks_unchanged
 from visword.progress import Progress, progress_bar
 from visword.sources.digests import digest_of_file
 from visword.sources.files import ImageFile, describe
 from visword.threads import streamed
-from visword.vocabulary.encode import encode
-from visword.vocabulary.vocabulary import Vocabulary
-from visword_storage.catalogue.dropped import fingerprint
 from visword_storage.catalogue.entries import Entry
-from visword_storage.lookups import Fingerprints
+from visword_storage.catalogue.pixel_digest import PIXEL_DIGEST
+from visword_storage.lookups import Column
 
 
 class FileEvidence:
-    def __init__(
-        self, backend: Backend, vocabulary: Vocabulary, settings: Extraction, progress: Progress
-    ) -> None:
-        self._backend, self._vocabulary, self._settings = backend, vocabulary, settings
+    def __init__(self, backend: Backend, settings: Extraction, progress: Progress) -> None:
+        self._backend, self._settings = backend, settings
         self._progress = progress
 
     def digests(self, files: Sequence[ImageFile]) -> Iterator[str | None]:
@@ -36,24 +38,25 @@ class FileEvidence:
 
     def pictures(self, files: Sequence[ImageFile]) -> Iterator[str | None]:
         with progress_bar("Comparing", len(files), self._progress, transient=True) as advance:
-            for _, features in extract_many(self._settings, files):
+            for _, digest in in_workers(functools.partial(_pixel_digest, self._settings), files):
                 advance(1)
-                if isinstance(features, ImageError):
-                    yield None
-                else:
-                    encoded = encode(self._vocabulary, features)
-                    yield fingerprint(encoded.words, encoded.geometry)
+                yield None if isinstance(digest, ImageError) else digest
 
     def stored_pictures(self, entries: Sequence[Entry]) -> Iterator[str | None]:
         for some in chunks(entries):
-            found = self._backend.read(Fingerprints(), [entry.key for entry in some])
-            yield from (found.get(entry.key) for entry in some)
+            found = self._backend.read(Column(PIXEL_DIGEST), [entry.key for entry in some])
+            digests = (found.get(entry.key) for entry in some)
+            yield from (digest.hex() if digest else None for digest in digests)
 
     def is_at(self, source: str, entry: Entry) -> bool:
         file = describe(source)
         if not isinstance(file, ImageFile):
             return False
         return looks_unchanged(entry, file) or _digest(file) in (None, entry.digest)
+
+
+def _pixel_digest(settings: Extraction, file: ImageFile) -> str:
+    return pixel_digest(decode_for(settings, cast(File, image_of(file)), None)).hex()
 
 
 def _digest(file: ImageFile) -> str | None:

@@ -11,7 +11,7 @@ from visword.sources.names import ImageFile, is_url
 from visword_storage.catalogue.dropped import Dropped
 from visword_storage.catalogue.entries import Entry
 
-# Telling whether a file was only retagged costs an extraction, so few files are asked.
+# Telling whether a file was only retagged costs decoding it, so few files are asked.
 MOST_TAG_BYTES = 256 << 10
 FEW_FILES = 256  # of more, only one with the same name is compared with a dropped entry
 
@@ -46,7 +46,7 @@ class Evidence(Protocol):
     def digests(self, files: Sequence[ImageFile]) -> Iterable[str | None]: ...
 
     def pictures(self, files: Sequence[ImageFile]) -> Iterable[str | None]:
-        """Fingerprints of what files show, which their tags do not change."""
+        """Digests of what files show, which their tags do not change."""
 
     def stored_pictures(self, entries: Sequence[Entry]) -> Iterable[str | None]: ...
 
@@ -153,7 +153,7 @@ class Matching:
         live = [claim for claim in claims if not claim.dropped]
         stored = self._evidence.stored_pictures([claim.entry for claim in live])
         wanted = dict(zip(live, stored, strict=True))
-        wanted |= {claim: claim.dropped.fingerprint for claim in claims if claim.dropped}
+        wanted |= {claim: claim.dropped.pixel_digest for claim in claims if claim.dropped}
         shown = zip((file.source for file in free), self._evidence.pictures(free), strict=True)
         self._match_by(wanted, dict(shown))
         found = [file for file in free if file.source in self.owners]
