@@ -27,6 +27,9 @@ from visword.errors import (
 
 if TYPE_CHECKING:
     from visword.backend.info import Info
+    from visword.collection.duplicates.groups import Group, Member
+    from visword.collection.duplicates.moving import MoveReport
+    from visword.collection.duplicates.scan import Duplicates
     from visword.collection.vectors import Vectors
     from visword.evaluation.report import Evaluation, Failure
     from visword.features.extract import extract
@@ -47,14 +50,18 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Duplicates": "visword.collection.duplicates.scan",
     "Entry": "visword_storage.catalogue.entries",
     "Evaluation": "visword.evaluation.report",
     "Explanation": "visword.search.explanation",
     "Failure": "visword.evaluation.report",
     "Features": "visword.features.model",
+    "Group": "visword.collection.duplicates.groups",
     "Hit": "visword.search.results",
     "Index": "visword.index",
     "Info": "visword.backend.info",
+    "Member": "visword.collection.duplicates.groups",
+    "MoveReport": "visword.collection.duplicates.moving",
     "Report": "visword.indexing.pipeline",
     "Results": "visword.search.results",
     "SearchOptions": "visword.search.options",
@@ -74,11 +81,13 @@ _SUBPACKAGES = ("cluster", "plots", "recognition", "server")
 
 __all__ = [
     "ClusterError",
+    "Duplicates",
     "Entry",
     "Evaluation",
     "Explanation",
     "Failure",
     "Features",
+    "Group",
     "Hit",
     "ImageError",
     "Index",
@@ -87,7 +96,9 @@ __all__ = [
     "IndexFileError",
     "Info",
     "ManifestError",
+    "Member",
     "MissingExtraError",
+    "MoveReport",
     "NoFeaturesError",
     "OptionError",
     "OutputError",

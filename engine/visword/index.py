@@ -24,6 +24,7 @@ from visword.options import check_count, check_timeout
 from visword.presets import Settings
 from visword.progress import Progress, progress_bar
 from visword.search.options import SearchArguments, SearchOptions
+from visword.threads import streamed
 from visword_storage.batch import Batch
 from visword_storage.catalogue.columns import THUMBNAILS
 from visword_storage.catalogue.entries import Entry
@@ -31,6 +32,9 @@ from visword_storage.catalogue.fields import checked_metadata
 from visword_storage.lookups import Column, Entries
 
 if TYPE_CHECKING:
+    from visword.collection.duplicates.groups import Group, Kind
+    from visword.collection.duplicates.moving import MoveReport
+    from visword.collection.duplicates.scan import Duplicates
     from visword.collection.vectors import Vectors
     from visword.evaluation.report import Evaluation
     from visword.features.batch import Images
@@ -303,12 +307,14 @@ class Index:
     @_on_one_file
     def search(self, image: Image, k: Asked = None, **options: Unpack[SearchArguments]) -> Results:
         """The k images that best match one image. `SearchOptions` describes the options."""
-        return self._searcher.search(image, self._options(k, options))
+        asked = self._options(k, options)
+        return self._confirmed(asked, self._searcher.search(image, asked))
 
     @_on_one_file
     def search_key(self, key: Key, k: Asked = None, **options: Unpack[SearchArguments]) -> Results:
-        """The k other images that best match a stored one, which is not read again."""
-        return self._searcher.search_key(key_of(key), self._options(k, options))
+        """The k other images that best match a stored one, by its stored features."""
+        asked = self._options(k, options)
+        return self._confirmed(asked, self._searcher.search_key(key_of(key), asked), by_key=True)
 
     def search_many(
         self,
@@ -330,7 +336,9 @@ class Index:
         **options: Unpack[SearchArguments],
     ) -> Iterator[Results]:
         """`search_many`, yielding each result as soon as those before it are done."""
-        return self._searcher.search_many(images, self._options(k, options), progress)
+        asked = self._options(k, options)
+        found = self._searcher.search_many(images, asked, progress)
+        return streamed(functools.partial(self._confirmed, asked), found)
 
     @_on_one_file
     def explain(
@@ -342,18 +350,47 @@ class Index:
         mirror: bool = False,
     ) -> Explanation:
         """The matched features and shared words of a query and one stored image."""
-        return self._searcher.explain(
-            image, key_of(key), SearchOptions(region=region, mirror=mirror)
-        )
+        from visword.images.given import detached
+        from visword.search.results import Results
+
+        image, asked = detached(image), SearchOptions(region=region, mirror=mirror)
+        found = self._searcher.explain(image, key_of(key), asked)
+        return replace(found, hit=self._confirmed(asked, Results((found.hit,), image=image))[0])
 
     def duplicates(
-        self, *, mirror: bool = False, progress: bool | None = None
-    ) -> Iterator[tuple[str, ...]]:
-        """Yield the keys of each group of copies. `mirror` reads every source file again."""
-        from visword.collection.duplicates import duplicates
+        self,
+        kind: Kind = "copies",
+        *,
+        mirror: bool = False,
+        confirm: bool = True,
+        keep: PathLike | Iterable[PathLike] = (),
+        where: Where | None = None,
+        prefix: str | None = None,
+        fetch: bool = True,
+        progress: Progress = None,
+    ) -> Duplicates:
+        """Yield groups of keys. Deleting all but the first of "copies" loses nothing visible.
 
-        with progress_bar("Comparing", len(self), progress) as advance:
-            yield from duplicates(self._searcher, self, mirror, advance)
+        "edits" and "views" are for review. Of equally good files, one in a `keep` folder is first.
+        `confirm=False` judges by sketches. Without `fetch`, no picture is read from a URL.
+        """
+        from visword.collection.duplicates.scan import Duplicates
+
+        options = SearchArguments(mirror=mirror, confirm=confirm, where=where, prefix=prefix)
+        asked = replace(self._options(None, options), expand=False)
+        return Duplicates(self.backend, self._searcher, kind, asked, keep, fetch, progress)
+
+    def move_spares(self, groups: Iterable[Group], folder: PathLike) -> MoveReport:
+        """Move all but the first file of confirmed copies into a folder, and out of the index."""
+        from visword.collection.duplicates.moving import move_spares
+
+        return move_spares(self.backend, groups, str(_resolved(folder)))
+
+    def undo_moves(self, undo_list: PathLike) -> MoveReport:
+        """Bring back the files and entries that `move_spares` listed."""
+        from visword.collection.duplicates.moving import undo_moves
+
+        return undo_moves(self.backend, self.put, str(_resolved(undo_list)))
 
     def pairs(
         self, k: int = 20, *, root: PathLike | None = None, progress: bool | None = None
@@ -433,6 +470,11 @@ class Index:
         if not asked.where:
             return asked
         return replace(asked, where=understood(self.backend, asked.where))  # type: ignore[arg-type]
+
+    def _confirmed(self, asked: SearchOptions, results: Results, by_key: bool = False) -> Results:
+        from visword.search.confirmation import confirm_results
+
+        return confirm_results(self.backend.read, asked, results, by_key=by_key)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
         from visword.indexing.writer import Writer

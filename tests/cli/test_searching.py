@@ -134,12 +134,6 @@ def test_compare_and_mirror(cli, indexed, photos):
     assert (unrelated.status, unrelated.json["match"]) == (0, False)
 
 
-def test_duplicates(cli, indexed, photos):
-    group = [str(photos / "motorcycle_left.jpg"), "sku-1", "sku-2", "sku-3"]
-    assert cli("duplicates", indexed, "--json").json == {"keys": group}
-    assert cli("duplicates", indexed).out.splitlines() == [*group, ""]
-
-
 def test_colmap_imports_the_pairs(cli, album):
     pycolmap = pytest.importorskip("pycolmap")
     (album / "été").mkdir()

@@ -60,7 +60,8 @@ def test_unverified_hits_have_no_verdict(photo_index):
 )
 def test_edits_are_copies(photo_index, edit):
     hits = photo_index.search(edit(photo("motorcycle_left"))).matches
-    assert (names(hits), hits[0].copy) == (["motorcycle_left"], True)
+    assert (names(hits), hits[0].edited) == (["motorcycle_left"], edit is edits.captioned)
+    assert hits[0].copy != hits[0].edited
 
 
 def test_a_mirrored_detail_is_found_and_placed(photo_index):
@@ -116,7 +117,7 @@ def test_all_500_copies_are_returned(tmp_path):
         index.put_many((f"copy{n}", features) for n in range(500))
         index.put("other", photo("rocket"))
         assert len(index.search(edits.shrunk(photo("coffee")), 600).matches) == 500
-        assert [len(group) for group in index.duplicates()] == [500]
+        assert [len(group) for group in index.duplicates(confirm=False)] == [500]
 
 
 def test_compare_and_explain_give_the_verdict_of_a_search(photo_index, photos):

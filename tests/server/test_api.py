@@ -211,25 +211,35 @@ def test_a_scan_finds_the_copies(reader, key):
     (group,) = scanned(reader, "done")["groups"]
     assert group["keys"] == [key("coffee"), key("coffee_small")]
     assert [image["size"] for image in group["images"]] == [[600, 400], [450, 300]]
+    assert [member["relation"] for member in group["members"]] == ["best", "smaller"]
+    assert (group["confirmed"], group["spare_bytes"]) == (True, group["images"][1]["file_bytes"])
+    assert reader.post("/duplicates?kind=views&prefix=nothing").status_code == 204
+    assert (scanned(reader, "done")["kind"], scanned(reader, "done")["found"]) == ("views", 0)
 
 
 def test_a_scan_keeps_just_ahead_of_its_reader_and_reports_failure(writer, scratch, monkeypatch):
     release = threading.Event()
 
-    def groups(**options):
+    def groups(scan):
         release.wait()
-        yield from ((f"a{number}", f"b{number}") for number in range(1000))
+        for number in range(1000):
+            names = f"a{number}", f"b{number}"
+            members = [visword.Member(n, "best", (1, 1), 1, None, None, True) for n in names]
+            yield visword.Group.of("copies", members, 1)
         raise visword.IndexDamagedError("a checksum is wrong")
 
-    monkeypatch.setattr(scratch, "duplicates", groups)
+    monkeypatch.setattr(visword.Duplicates, "_run", groups)
     assert [writer.post("/duplicates").status_code for _ in range(2)] == [204, 204]
     assert writer.post("/duplicates?mirror=true").status_code == 409
     assert writer.get("/duplicates").json()["state"] == "running"
     release.set()
     assert scanned(writer, "paused")["found"] == 20 + scan.AHEAD
     later = scanned(writer, "failed", start=990)
-    assert later["groups"][0] == {"keys": ["a990", "b990"], "images": []}
+    assert (later["groups"][0]["keys"], later["groups"][0]["images"]) == (["a990", "b990"], [])
     assert (later["found"], later["error"]) == (1000, "a checksum is wrong")
+    assert [writer.post("/duplicates").status_code, later["spare_bytes"]] == [204, 1000]
+    assert writer.delete("/duplicates").status_code == 204
+    assert scanned(writer, "stopped")["error"] is None
 
 
 def test_metrics_count_answers_under_fixed_labels(reader):

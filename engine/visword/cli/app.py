@@ -17,6 +17,7 @@ from visword.cli import (
     changing,
     collection,
     demo,
+    duplicates,
     evaluating,
     listing,
     plotting,
@@ -136,7 +137,7 @@ app.command()(changing.sync)
 app.command()(listing.forget)
 app.command()(changing.rebuild)
 app.command()(serve.serve)
-app.command()(collection.duplicates)
+app.command()(duplicates.duplicates)
 app.command()(collection.pairs)
 app.command()(evaluating.evaluate)
 app.command()(evaluating.sweep)

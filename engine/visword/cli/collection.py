@@ -1,4 +1,4 @@
-"""`duplicates` and `pairs`: jobs over a whole index."""
+"""`pairs`: the image pairs worth matching."""
 
 import json
 import sys
@@ -9,37 +9,7 @@ from typer import Option
 
 from visword.cli import parameters as shared
 from visword.cli.opening import open_index
-from visword.cli.output import counted, say, show, show_json
-
-
-def duplicates(
-    path: shared.IndexPath,
-    mirror: Annotated[
-        bool, Option("--mirror", help="Also find flipped copies. This reads every file again.")
-    ] = False,
-    memory: shared.Memory = None,
-    scheduler: shared.Scheduler = None,
-    as_json: shared.AsJson = False,
-) -> None:
-    """List the groups of copies of one photograph.
-
-    Each group is its keys, one a line, and then an empty line. With --json, it is one line.
-
-    \b
-    Examples:
-      visword duplicates photos.db
-      visword duplicates photos.db --mirror --json
-    """
-    groups = 0
-    with open_index(path, readonly=True, memory=memory, scheduler=scheduler) as index:
-        for keys in _clear_of_the_bar(index.duplicates(mirror=mirror)):
-            groups += 1
-            if as_json:
-                show_json({"keys": keys})
-            else:
-                for line in (*keys, ""):
-                    show(line)
-    say(f"{counted(groups, 'group')} of copies")
+from visword.cli.output import clear_of_the_bar, counted, say
 
 
 def pairs(
@@ -69,7 +39,7 @@ def pairs(
     with open_index(path, readonly=True, memory=memory, scheduler=scheduler) as index:
         found = index.pairs(k, root=root)
         if output is None:
-            count = _write_pairs(_clear_of_the_bar(found), sys.stdout.buffer, as_json)
+            count = _write_pairs(clear_of_the_bar(found), sys.stdout.buffer, as_json)
         else:
             with replacing(output, overwrite) as partial, partial.open("wb") as file:
                 count = _write_pairs(found, file, as_json)
@@ -83,8 +53,3 @@ def _write_pairs(found: Iterable[tuple[str, str]], file: BinaryIO, as_json: bool
         file.write(f"{json.dumps(pair) if as_json else ' '.join(pair)}\n".encode())
         count += 1
     return count
-
-
-def _clear_of_the_bar[Item](items: Iterable[Item]) -> Iterable[Item]:
-    """A terminal gets the results once the progress bar has ended; a pipe, as they come."""
-    return list(items) if sys.stdout.isatty() else items

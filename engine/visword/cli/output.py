@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 
 from visword.text import plain
 
@@ -22,14 +22,24 @@ def show_json(value: object) -> None:
     print(json.dumps(value), flush=True)
 
 
+def clear_of_the_bar[Item](items: Iterable[Item]) -> Iterable[Item]:
+    """A terminal gets the results once the progress bar has ended; a pipe, as they come."""
+    return list(items) if sys.stdout.isatty() else items
+
+
 def show_table(rows: Iterable[Sequence[object]], align: str = "") -> None:
+    for line in table(rows, align):
+        print(line)
+
+
+def table(rows: Iterable[Sequence[object]], align: str = "") -> Iterator[str]:
     """Aligned columns, never cut or wrapped. `align` has "<" or ">" for the first columns."""
     cells = [[plain(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     sides = align.ljust(len(widths), "<")
     for row in cells:
         padded = [f"{c:{side}{width}}" for c, side, width in zip(row, sides, widths, strict=True)]
-        print("  ".join(padded).rstrip())
+        yield "  ".join(padded).rstrip()
 
 
 def show_rows(rows: Sequence[Mapping[str, str]], text: Container[str]) -> None:

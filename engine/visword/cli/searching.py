@@ -38,6 +38,9 @@ def search(
     k: shared.Count = 10,
     scoring: shared.Scoring = "signature",
     verify: shared.Verify = True,
+    confirm: Annotated[
+        bool, Option(help="Judge would-be copies by their files, not by their sketches.")
+    ] = True,
     region: shared.Region = None,
     mirror: shared.Mirror = False,
     expand: shared.Expand = None,
@@ -80,6 +83,7 @@ def search(
     options: SearchArguments = {
         "scoring": scoring,
         "verify": verify,
+        "confirm": confirm,
         "region": shared.parse_region(region),
         "mirror": mirror,
         "expand": expand,
@@ -196,4 +200,5 @@ def compare(
     if hit.outline and hit.query_outline:
         rows += [("query in other", corners(hit.outline))]
         rows += [("other in query", corners(hit.query_outline))]
+    rows += [("changed in other", ",".join(map(str, box))) for box in hit.changes or ()]
     show_table(rows)

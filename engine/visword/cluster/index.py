@@ -23,6 +23,7 @@ from visword.progress import Progress, progress_bar
 if TYPE_CHECKING:
     from distributed import Client
 
+    from visword.collection.duplicates.scan import Duplicates
     from visword.evaluation.report import Evaluation
     from visword.features.workers import Executor
     from visword.indexing.writer import Writer
@@ -156,8 +157,8 @@ class ShardedIndex(Index):
     def explain(self, *arguments: Any, **options: Any) -> Explanation:
         return Index.explain(self._complete, *arguments, **options)
 
-    def duplicates(self, **options: Any) -> Iterator[tuple[str, ...]]:
-        return Index.duplicates(self._complete, **options)
+    def duplicates(self, *arguments: Any, **options: Any) -> Duplicates:
+        return Index.duplicates(self._complete, *arguments, **options)
 
     def pairs(self, *arguments: Any, **options: Any) -> Iterator[tuple[str, str]]:
         return Index.pairs(self._complete, *arguments, **options)

@@ -1,6 +1,7 @@
 """What all pictures share: figures, text, and photos drawn in their own coordinates."""
 
 import os
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 MATCH_COLOUR = "#00a651"
 OUTLINE_COLOUR = "#ffe600"
+CHANGE_COLOUR = "#ff2d55"
 
 
 def new_figure(width: float, height: float, **options: Any) -> Figure:
@@ -59,6 +61,12 @@ def draw_outline(axes: Axes, outline: Outline | None) -> None:
     if outline:
         x, y = np.array([*outline, outline[0]]).T
         axes.plot(x, y, color=OUTLINE_COLOUR, linewidth=2, path_effects=halo(3.5))
+
+
+def draw_changes(axes: Axes, boxes: Sequence[tuple[int, int, int, int]] | None) -> None:
+    for x, y, width, height in boxes or ():
+        xs, ys = np.array([(0, 1, 1, 0, 0), (0, 0, 1, 1, 0)])
+        axes.plot(x + width * xs, y + height * ys, color=CHANGE_COLOUR, linewidth=2)
 
 
 def draw_number(axes: Axes, x: float, y: float, number: int, colour: Any) -> None:

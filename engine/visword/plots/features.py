@@ -9,6 +9,7 @@ from visword.features.extract import extract
 from visword.images.decode import ImageInput, Region
 from visword.plots.drawing import (
     OUTLINE_COLOUR,
+    draw_changes,
     draw_outline,
     label,
     new_figure,
@@ -99,6 +100,7 @@ def show_pair(
         axes.set_title(label(name, 120 * width / sum(widths)), size=9.5, parse_math=False)
     draw_outline(both[0], hit.query_outline)
     draw_outline(both[1], hit.outline)
+    draw_changes(both[1], hit.changes)
     if region is not None:
         x, y, w, h = region
         both[0].plot([x, x + w, x + w, x, x], [y, y, y + h, y + h, y], "w--", linewidth=1.5)

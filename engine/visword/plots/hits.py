@@ -10,6 +10,7 @@ from visword.options import check_count
 from visword.plots.drawing import (
     MATCH_COLOUR,
     OUTLINE_COLOUR,
+    draw_changes,
     draw_number,
     draw_outline,
     short_name,
@@ -76,6 +77,7 @@ def _sheet(results: Results, query: Photo, photos: Sequence[Photo], columns: int
             axes.spines[:].set(color=MATCH_COLOUR, linewidth=4)
             axes.texts[-1].set(color=MATCH_COLOUR, weight="bold")
             draw_outline(axes, cell[1].outline)
+            draw_changes(axes, cell[1].changes)
         elif cell and cell[1].match is False:
             for image in axes.images:
                 image.set_alpha(0.5)

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from visword.images.given import detached
 from visword.matching.probe import Probe
 from visword.matching.verification import inlier_points, verify
 from visword.presets import Settings
+from visword.search.confirmation import Seen, confirm_hit
 from visword.search.detail import closer_probes, first_look
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate
@@ -88,7 +89,7 @@ def explain_pair(
     """`compare`, with the features and words behind its verdict."""
     vocabulary = as_vocabulary(vocabulary)
     settings = Settings.of(preset, vocabulary)
-    query = detached(query)
+    query, other = detached(query), detached(other)
     views = extract_views(first_look(settings), region, mirror, query)
     try:
         features = extract_with(settings.extraction, other)
@@ -100,7 +101,8 @@ def explain_pair(
     entry = Entry(source or "", features.size, source)
     options = SearchOptions(region=region, mirror=mirror)
     closer = functools.partial(closer_probes, vocabulary, settings, query, options, probes[0], [])
-    return explain_closely(probes, closer, entry, encode(vocabulary, features), every_word_alike)
+    found = explain_closely(probes, closer, entry, encode(vocabulary, features), every_word_alike)
+    return replace(found, hit=confirm_hit(found.hit, Seen.given(query, region), Seen.given(other)))
 
 
 def compare(

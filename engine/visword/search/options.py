@@ -21,6 +21,7 @@ class SearchArguments(TypedDict, total=False):
     options: SearchOptions  # which the other arguments then change
     scoring: str
     verify: bool
+    confirm: bool
     region: tuple[float, float, float, float] | None
     mirror: bool
     expand: bool | None
@@ -42,6 +43,7 @@ class SearchOptions:
     prefix: str | None = None  # of the key
     group_by: str | None = None  # a metadata field; only the best hit for each value is returned
     detail: bool | None = None  # look again at more pixels; None if much of the query is left
+    confirm: bool = True  # judge would-be copies by their files, not by their sketches
     filter: Filter = field(init=False, repr=False)
 
     def __post_init__(self) -> None:

@@ -42,6 +42,7 @@ class Ranked:
         hit = functools.partial(Hit, page=entry.page, time=entry.time)
         if verdict is None:
             return hit(*found, mirrored=self.probe.mirrored or None)
+        hit = functools.partial(hit, edited=False, changes=(), confirmed=False)  # until confirmed
         places = (
             () if verdict.mapping is None else outlines(self.probe, verdict.mapping, entry.size)
         )

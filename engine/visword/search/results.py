@@ -19,11 +19,14 @@ class Hit:
     size: tuple[int, int]
     metadata: dict[str, Any]
     match: bool | None = None  # it shows the same thing
-    copy: bool | None = None  # it is the same photograph, perhaps edited
+    copy: bool | None = None  # the same picture: where the two overlap, nothing visible differs
     inliers: int | None = None
     mirrored: bool | None = None
     outline: Outline | None = None  # of a match: the query's corners in the found image
     query_outline: Outline | None = None  # of a match: the found image's corners in the query
+    edited: bool | None = None  # the same picture or template, with visible changes; never a copy
+    changes: tuple[tuple[int, int, int, int], ...] | None = None  # x, y, w, h in the found image
+    confirmed: bool | None = None  # copy or edited was judged on both pictures' own pixels
     page: int | None = None  # from 1, in a file of several pages or frames
     time: float | None = None  # seconds into a video
 
@@ -76,4 +79,6 @@ def verdict(hit: Hit) -> str:
     """A hit's verdict in words. Empty if it was not verified."""
     if not hit.match:
         return "" if hit.match is None else "no match"
-    return ("mirrored " if hit.mirrored else "") + ("copy" if hit.copy else "match")
+    word = "copy" if hit.copy else "edited" if hit.edited else "match"
+    doubt = " (unconfirmed)" if hit.copy and not hit.confirmed else ""
+    return ("mirrored " if hit.mirrored else "") + word + doubt

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from visword.backend.info import Info
+from visword.collection.duplicates.groups import Kind, Member
+from visword.collection.duplicates.stages import Status
 from visword.search.results import Hit
 from visword_storage.catalogue.entries import Entry
 
 Keypoint = tuple[float, float, float, float]
-ScanState = Literal["idle", "running", "paused", "done", "failed"]
+ScanState = Literal["idle", "running", "paused", "stopped", "done", "failed"]
 
 JPEG: dict[int | str, dict[str, Any]] = {
     200: {"content": {"image/jpeg": {}}},
@@ -63,16 +65,24 @@ class Group:
 
     keys: list[str]
     images: list[Entry]
+    kind: Kind
+    confirmed: bool
+    spare_bytes: int
+    members: list[Member]
 
 
 @dataclass(frozen=True)
 class Scanned:
-    """`found` counts all groups so far."""
+    """`found` and `spare_bytes` count all groups so far."""
 
     state: ScanState
     error: str | None
     found: int
     groups: list[Group]
+    kind: Kind | None = None
+    status: Status | None = None
+    spare_bytes: int = 0
+    unconfirmed: int = 0  # pictures left out
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request
 
+from visword.collection.duplicates.groups import Group
 from visword.errors import UnknownKeyError
 from visword.index import Index
 from visword.server import answers
@@ -33,12 +34,27 @@ def duplicate_routes(index: Index, lanes: Lanes) -> APIRouter:
         """Start a scan in place of the last. One that is still running goes on instead."""
         nonlocal scan
         if scan and scan.state == "running":
-            if scan.mirror != asked.mirror:
+            if scan.asked != asked:
                 raise HTTPException(409, "a scan with other options is still running")
             return
+        duplicates = index.duplicates(
+            kind=asked.kind,
+            mirror=asked.mirror,
+            confirm=asked.confirm,
+            where=asked.where,
+            prefix=asked.prefix,
+            fetch=False,
+            progress=False,
+        )
         if scan:
             scan.stop()
-        scan = Scan(index.duplicates(mirror=asked.mirror, progress=False), asked.mirror)
+        scan = Scan(duplicates, asked)
+
+    @routes.delete("/duplicates", status_code=204)
+    async def stop_scan() -> None:
+        """Stop the scan. The groups that it has found can still be read."""
+        if scan:
+            scan.stop()
 
     @routes.get("/duplicates", response_model=answers.Scanned)
     async def list_duplicates(request: Request, asked: Annotated[GroupRange, Query()]) -> Json:
@@ -48,19 +64,30 @@ def duplicate_routes(index: Index, lanes: Lanes) -> APIRouter:
             if not (current := scan):
                 return Json(answers.Scanned("idle", None, 0, []))
             state, found, groups = current.read(asked.start, asked.limit)
-            shown = [_group(index, keys) for keys in groups]
-            return Json(answers.Scanned(state, current.error, found, shown))
+            scanned = answers.Scanned(
+                state,
+                current.error,
+                found,
+                [_group(index, group) for group in groups],
+                current.asked.kind,
+                current.duplicates.status,
+                current.spare_bytes,
+                len(current.duplicates.unconfirmed),
+            )
+            return Json(scanned)
 
         return await lanes.lookups.run(request, work)
 
     return routes
 
 
-def _group(index: Index, keys: tuple[str, ...]) -> answers.Group:
+def _group(index: Index, group: Group) -> answers.Group:
     images = []
-    for key in keys:
+    for key in group:
         with suppress(UnknownKeyError):
             images.append(index.get(key))
         if len(images) == ENTRIES_A_GROUP:
             break
-    return answers.Group(list(keys), images)
+    return answers.Group(
+        list(group), images, group.kind, group.confirmed, group.spare_bytes, list(group.members)
+    )

@@ -86,6 +86,8 @@ class Search(Filtered, Viewed):
     scoring: Literal["signature", "tfidf"] = "signature"
     verify: bool = True
     """Check geometry, which gives verdicts and outlines."""
+    confirm: bool = True
+    """Judge would-be copies by their files, not by their sketches."""
     expand: bool | None = None
     """Search again with what matched. By default the index's preset decides."""
     group_by: Text | None = None
@@ -150,7 +152,11 @@ class Preview(Parameters):
     image: UploadFile
 
 
-class NewScan(Parameters):
+class NewScan(Filtered):
+    kind: Literal["copies", "edits", "views"] = "copies"
+    """Only copies are safe to delete. The others are for review."""
+    confirm: bool = True
+    """Compare the files, and not just their sketches."""
     mirror: bool = False
     """Also find flipped copies, which reads every source file again."""
 

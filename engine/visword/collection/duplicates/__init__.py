@@ -1,0 +1,1 @@
+"""Groups of copies, edits or views: found from the index, and confirmed on the files."""
