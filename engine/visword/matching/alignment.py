@@ -238,7 +238,7 @@ class _Fit:
 
     def _errors(self, scaled: np.ndarray) -> np.ndarray:
         places = (moved(scaled, self._points) - 0.5).astype(np.float32)[None]
-        seen = cv2.remap(self._other, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+        seen = cv2.remap(self._other, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         return seen[0] - self._tones
 
 

@@ -75,7 +75,7 @@ def softening(sharp: np.ndarray, soft: np.ndarray) -> np.ndarray | None:
         return None
     reach = 3 * math.ceil(BLURS[-1])
     lines = [cv2.getGaussianKernel(2 * reach + 1, sigma) for sigma in BLURS]
-    kernel = sum(share * line * line.T for share, line in zip(shares, lines, strict=True))
+    kernel = np.tensordot(shares, [line * line.T for line in lines], axes=1)
     kernel[reach, reach] += 1 - shares.sum()
     return kernel.astype(np.float32)
 

@@ -158,5 +158,6 @@ def _mapping(hit: Hit, size: tuple[int, int]) -> np.ndarray:
 
     from visword.matching.alignment import affine_within, corners
 
-    homography = cv2.getPerspectiveTransform(np.float32(corners(size)), np.float32(hit.outline))  # type: ignore[call-overload]
+    points, outline = corners(size).astype(np.float32), np.array(hit.outline, np.float32)
+    homography = cv2.getPerspectiveTransform(points, outline)
     return affine_within(homography, size, hit.size)

@@ -44,7 +44,7 @@ def find_links(pictures: Pictures, mirror: bool, edits: bool, stages: Stages) ->
 
     def check(batch: np.ndarray) -> list[Link | None]:
         stored = pictures.stored(np.unique(batch[:, :2]).tolist())
-        return [_link(pictures, stored, *row, mirror, edits) for row in batch.tolist()]
+        return [_link(pictures, stored, a, b, why, mirror, edits) for a, b, why in batch.tolist()]
 
     with stages.stage("Comparing sketches", len(pairs)) as advance:
         for found in streamed(check, batches):
@@ -55,7 +55,7 @@ def find_links(pictures: Pictures, mirror: bool, edits: bool, stages: Stages) ->
 
 
 def sketch_planes(stored: Stored) -> Planes | None:
-    return stored.sketch and Planes.of(stored.sketch.pixels, stored.entry.size)
+    return Planes.of(stored.sketch.pixels, stored.entry.size) if stored.sketch else None
 
 
 def _candidates(pictures: Pictures, mirror: bool, stages: Stages) -> np.ndarray:
@@ -117,7 +117,9 @@ def _link(
         mapping = _whole_mapping(own, other, mirror)
     else:
         features = own.features if reason == BY_WORDS else pictures.mirrored(first)
-        mapping = features and _fitted_mapping(features, own, other, len(pictures.vocabulary))
+        mapping = (
+            _fitted_mapping(features, own, other, len(pictures.vocabulary)) if features else None
+        )
         if mapping is not None and reason == BY_MIRRORED_WORDS:
             mapping = mapping @ whole_mappings(own.entry.size, own.entry.size)[4]
     if mapping is None:

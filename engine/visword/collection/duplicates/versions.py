@@ -20,6 +20,7 @@ from visword.matching.overlay import SAME_SCALE, SKETCH_SLACK, Overlay
 from visword.matching.planes import Planes
 from visword.search.originals import check_unchanged, picture_of
 from visword.sources.names import Skipped
+from visword_storage.postings.records import Records
 
 CACHED_BYTES = 200_000_000  # of decoded pictures, for each thread
 # With the files unread, only a name can tell that a picture is no layered, raw or PDF file.
@@ -90,8 +91,7 @@ class Versions:
         own, other = stored[first], stored[second]
         a, b = sketch_planes(own), sketch_planes(other)
         if a is None or b is None:
-            features = own.features, other.features
-            if np.array_equal(*(each.geometry for each in features)):
+            if len(own.features.words) and _have_same_features(own.features, other.features):
                 return Judgement(min(numbers), np.eye(3), ("resaved", "resaved"), False)
             for entry in (each.entry for each in (own, other) if each.sketch is None):
                 self.unconfirmed.setdefault(entry.key, Skipped(entry.key, "it has no sketch"))
@@ -156,6 +156,10 @@ class Versions:
         traits = planes.traits
         seniority = self.files(number)[0].seniority()
         return self._preference(number), not traits.is_from_camera, traits.is_noisy, seniority
+
+
+def _have_same_features(a: Records, b: Records) -> bool:
+    return np.array_equal(a.words, b.words) and np.array_equal(a.geometry, b.geometry)
 
 
 def _exists(source: str | None) -> bool:
