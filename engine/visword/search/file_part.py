@@ -8,7 +8,7 @@ import numpy as np
 from visword.search import stages
 from visword.search.embedding_scan import scan
 from visword.search.parts import Candidate, Shortlist
-from visword.search.scores import Scores, completed, score
+from visword.search.scores import Scores, completed, score, unscored
 from visword.search.weighting import Statistics, WeightedQuery
 from visword_storage.catalogue.entries import first_by_key
 from visword_storage.catalogue.filters import Filter
@@ -23,6 +23,7 @@ class FilePart:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
         self._query: WeightedQuery | None = None
+        self._narrow: tuple[Filter | None, np.ndarray | None] = None, None
         self._leaders = np.empty(0, np.int64)  # places in the first stage's scores
         self._walks: dict[bool, Scores] = {}  # of that query, so that a shortlist can grow cheaply
 
@@ -32,8 +33,9 @@ class FilePart:
     def shortlist(
         self, query: WeightedQuery, statistics: Statistics, matching: Filter, limit: int
     ) -> Shortlist:
-        floor = 0.0
-        if count := stages.finalists(query, statistics, limit):
+        floor, narrow = 0.0, self._narrow_ids(matching)
+        count = stages.finalists(query, statistics, limit)
+        if count and (narrow is None or len(narrow) >= count):  # else all that pass are finalists
             floor = stages.floor_of([self.leading(query, statistics, matching, count)], count)
         return self.shortlist_from(floor, query, statistics, matching, limit)
 
@@ -59,6 +61,12 @@ class FilePart:
             finalists = np.sort(self._leaders[partial.values[self._leaders] >= floor])
             rest = query.only(query.deferred)
             scores = completed(self._snapshot, partial, finalists, rest, statistics)
+            places = scores.best(limit)
+        elif query.signatures is not None and (narrow := self._narrow_ids(matching)) is not None:
+            nothing = unscored(self._snapshot)
+            scores = completed(
+                self._snapshot, nothing, nothing.places_of(narrow), query, statistics
+            )
             places = scores.best(limit)
         else:
             scores = self._walked(query, statistics, first_stage=False)
@@ -107,12 +115,19 @@ class FilePart:
         kept = first_by_key(
             self._snapshot.connection, scores.ids[tied].tolist(), limit - len(ahead)
         )
-        return np.concatenate([ahead, np.searchsorted(scores.ids, kept)])
+        return np.concatenate([ahead, scores.places_of(np.array(kept))])
+
+    def _narrow_ids(self, matching: Filter) -> np.ndarray | None:
+        if matching is not self._narrow[0]:
+            self._narrow = matching, matching.narrow_ids(self._snapshot.connection)
+        return self._narrow[1]
 
     def _best_passing(self, scores: Scores, matching: Filter, limit: int) -> np.ndarray:
         """A broad filter is cheapest to try on the best few, and a narrow one to list in full."""
         if not matching:
             return scores.best(limit)
+        if (narrow := self._narrow_ids(matching)) is not None:
+            return scores.among(narrow).best(limit)
         connection, tested = self._snapshot.connection, 2 * limit
         while tested <= MOST_TESTED_ONE_BY_ONE:
             places = scores.best(tested)

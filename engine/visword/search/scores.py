@@ -11,6 +11,7 @@ from visword.search.probing import add_chosen_scores
 from visword.search.walk import add_frequency_scores, add_signature_scores
 from visword.search.weighting import SELECTIVITY, Statistics, WeightedQuery
 from visword.threads import cores, parallel
+from visword_storage.file.checksum import ensure
 from visword_storage.postings.lists import BLOCK
 from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
@@ -35,11 +36,22 @@ class Scores:
         places = np.flatnonzero(self.values >= floor if floor else self.values > 0)
         return places[self.values[places] >= _highest(self.values[places], limit)]
 
-    def among(self, ids: np.ndarray) -> Scores:
+    def places_of(self, ids: np.ndarray) -> np.ndarray:
         places = np.searchsorted(self.ids, ids)
+        is_known = (places < len(self.ids)).all() and (self.ids[places] == ids).all()
+        ensure(is_known, "the catalogue has an image that the postings lack")
+        return places
+
+    def among(self, ids: np.ndarray) -> Scores:
+        places = self.places_of(ids)
         values = np.zeros_like(self.values)
         values[places] = self.values[places]
         return Scores(values, self.ids, self.walked)
+
+
+def unscored(snapshot: Snapshot) -> Scores:
+    ids = layout(snapshot)[0]
+    return Scores(np.zeros(len(ids), np.float32), ids, 0)
 
 
 def score(snapshot: Snapshot, query: WeightedQuery, statistics: Statistics) -> Scores:

@@ -56,11 +56,11 @@ class Condition:
     passing: tuple[str, ...] = ()
     failing: tuple[str, ...] = ()
 
-    def holds(self) -> ColumnElement[bool]:
+    def holds(self, image: ColumnElement[int] = images.c.id) -> ColumnElement[bool]:
         """For one image at a time."""
         # An expression uses no index. Else SQLite would scan a range of values for each image.
         named = fields.c.name.concat("") == self.name
-        found = exists().where(fields.c.image == images.c.id, named, or_(*self._ways()))
+        found = exists().where(fields.c.image == image, named, or_(*self._ways()))
         return ~found if self.negated else found
 
     def rows(self) -> Any:
@@ -106,45 +106,53 @@ class Filter:
     def __bool__(self) -> bool:
         return bool(self.conditions or self.prefix)
 
-    def narrow_clause(self, connection: Connection) -> ColumnElement[bool] | None:
-        """The condition on `images`, led by a test that few pass. None if there is no such test."""
+    def narrow_ids(self, connection: Connection) -> np.ndarray | None:
+        """The ids of all images that pass, ascending, if few pass one of the tests. Else None."""
         leads = [condition.rows() for condition in self.conditions if not condition.negated]
         if self.prefix:
-            leads.append(select(images.c.id).where(has_prefix(self.prefix)).correlate(None))
+            leads.append(select(images.c.id).where(has_prefix(self.prefix)))
         best, fewest = None, NARROW
         for lead in leads:
             if (count := _count(connection, lead.limit(fewest))) < fewest:
                 best, fewest = lead, count
-        return None if best is None else and_(images.c.id.in_(best), self.clause(seek=False))
-
-    def clause(self, seek: bool = True) -> ColumnElement[bool]:
-        """The condition on `images`, tried image by image. With `seek`, the prefix leads."""
-        start = has_prefix(self.prefix) if self.prefix else true()
-        if self.prefix and not seek:
-            start = func.coalesce(start, False)
-        return and_(start, *(condition.holds() for condition in self.conditions))
+        if best is None:
+            return None
+        found = _listed(connection, best)
+        is_only_test = len(self.conditions) + bool(self.prefix) == 1
+        return found if is_only_test else self.ids(connection, found.tolist())
 
     def page(
         self, connection: Connection, after: str | None, limit: int
     ) -> list[tuple[int, Entry]]:
         """The first ids and entries that pass, in the order of their keys, past the key `after`."""
-        narrow = self.narrow_clause(connection) if self.conditions else None
-        return entries.page(connection, self.clause() if narrow is None else narrow, after, limit)
+        narrow = self.narrow_ids(connection) if self.conditions else None
+        if narrow is None:
+            start = has_prefix(self.prefix) if self.prefix else true()
+            passes = and_(start, *(condition.holds() for condition in self.conditions))
+        else:
+            passes = images.c.id.in_(GIVEN_IDS.params(given(narrow)))
+        return entries.page(connection, passes, after, limit)
 
     def ids(self, connection: Connection, among: Sequence[int] | None = None) -> np.ndarray:
-        """The ids of the images that pass: of all, or of those `among` a few."""
-        query = select(func.json_group_array(images.c.id))
+        """The ids of the images that pass, ascending: of all, or of those `among` a few."""
         if among is not None:
-            query = query.where(images.c.id.in_(GIVEN_IDS), self.clause(seek=False))
-            query = query.params(given(among))
-        elif (narrow := self.narrow_clause(connection)) is not None:
-            query = query.where(narrow)
-        else:
-            query = query.where(has_prefix(self.prefix) if self.prefix else true())
-            for condition in self.conditions:
-                listed = images.c.id.in_(condition.rows())
-                query = query.where(~listed if condition.negated else listed)
-        return np.array(json.loads(connection.scalar(query) or "[]"), np.int64)
+            return _listed(connection, self._passing_among(sorted(among)))
+        if (narrow := self.narrow_ids(connection)) is not None:
+            return narrow
+        query = select(images.c.id).where(has_prefix(self.prefix) if self.prefix else true())
+        for condition in self.conditions:
+            listed = images.c.id.in_(condition.rows())
+            query = query.where(~listed if condition.negated else listed)
+        return _listed(connection, query)
+
+    def _passing_among(self, ids: list[int]) -> Select:
+        """Only a prefix needs the table of images, whose rows are large."""
+        asked = GIVEN_IDS.params(given(ids)).subquery()
+        query = select(asked).where(*(each.holds(asked.c.value) for each in self.conditions))
+        if self.prefix:  # as an expression, it cannot lead SQLite through the index of keys
+            starts_so = func.coalesce(has_prefix(self.prefix), False)
+            query = query.where(exists().where(images.c.id == asked.c.value, starts_so))
+        return query
 
     def confirm(self, connection: Connection, found: Mapping[int, Entry]) -> None:
         """Check that it was not damage that let these images pass."""
@@ -225,6 +233,13 @@ def _equalities(operator: str, operand: Any) -> Iterator[ColumnElement[bool]]:
 
 _STARTS_WITH_YEAR = fields.c.text.concat("-").bool_op("GLOB")("[0-9][0-9][0-9][0-9]-*")
 _IS_CODE = or_(*map(fields.c.text.bool_op("GLOB"), ("0[0-9]*", "*[eE][0-9]*")))  # as `is_code`
+
+
+def _listed(connection: Connection, rows: Select) -> np.ndarray:
+    """The distinct values of a query's one column."""
+    (values,) = rows.subquery().c
+    listing = connection.scalar(select(func.json_group_array(values)))
+    return np.unique(np.array(json.loads(listing), np.int64))
 
 
 def _count(connection: Connection, rows: Select) -> int:

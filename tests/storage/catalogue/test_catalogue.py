@@ -9,7 +9,7 @@ import pytest
 import visword
 from tests import invented
 from visword import memory
-from visword_storage.catalogue import entries, fields
+from visword_storage.catalogue import fields
 from visword_storage.catalogue.filters import Filter
 from visword_storage.file.database import driver
 
@@ -162,14 +162,15 @@ def test_group_by_with_few_values_stops_growing(toy_index, monkeypatch):
     [{"prefix": "k19"}, {"where": {"year": {"in": [1, 2, "3"]}}}]
     + [{"where": {"year": {test: bound}}} for test, bound in [("gte", 5), ("lt", "9"), ("ne", 3)]],
 )
-def test_a_filter_on_a_few_images_costs_the_same_in_any_collection(chosen, tmp_path):
+def test_a_filter_on_a_few_images_costs_the_same_in_any_collection(chosen, tmp_path, monkeypatch):
+    monkeypatch.setattr("visword_storage.catalogue.filters.NARROW", 20)
     matching, steps = Filter.parse(chosen.get("where"), chosen.get("prefix")), []
     with visword.Index.create(tmp_path / "index.db", vocabulary=invented.vocabulary()) as index:
         image = invented.numbered(0)
         index.put_many((f"k{n:04}", image, {"year": n}) for n in range(2000))
         with index.backend.store.reading() as snapshot:
             driver(snapshot.connection).set_progress_handler(lambda: steps.append(1), 1)
-            assert len(entries.page(snapshot.connection, matching.clause(), None, 3)) == 3
+            assert len(matching.page(snapshot.connection, None, 3)) == 3
             matching.ids(snapshot.connection, [1950, 1960, 1970])
     assert len(steps) < 3000  # SQLite's instructions; a scan takes several for each image
 
