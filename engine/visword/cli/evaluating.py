@@ -38,6 +38,7 @@ def evaluate(
     verify: shared.Verify = True,
     mirror: shared.Mirror = False,
     expand: shared.Expand = None,
+    detail: shared.Detail = None,
     where: shared.Where = None,
     prefix: shared.Prefix = None,
     overwrite: shared.Overwrite = False,
@@ -63,6 +64,7 @@ def evaluate(
             verify=verify,
             mirror=mirror,
             expand=expand,
+            detail=detail,
             where=parse_where(where),
             prefix=stored_prefix(index, prefix),
         )
