@@ -95,3 +95,18 @@ def test_indexes_of_different_presets_are_not_merged(any_index, tmp_path):
     with pytest.raises(visword.OptionError, match="preset default"):
         merge(tmp_path / "new.db", [any_index, tmp_path / "other.db"])
     assert not (tmp_path / "new.db").exists()
+
+
+def test_add_and_rebuild_leave_swapped_files_to_sync(any_index, tmp_path):
+    files = [draw(tmp_path / "album" / f"{number}.png", number) for number in (1, 2, 3)]
+    any_index.add(files)
+    for number, file in enumerate(files, 1):
+        any_index.update(file, {"n": number})
+    for file, number in zip(files, (2, 1, 7), strict=True):
+        draw(file, number)
+    for report in (any_index.rebuild(tmp_path / "new.db"), any_index.add(files)):
+        assert [item.key for item in report.skipped] == [str(file) for file in files[:2]]
+    with visword.Index.open(tmp_path / "new.db") as rebuilt:
+        for index in (any_index, rebuilt):
+            index.sync(tmp_path / "album")
+            assert [entry.metadata["n"] for entry in index.entries()] == [2, 1, 3]

@@ -69,8 +69,12 @@ def _texts(files: Files, question: Callable[..., list[str]], *arguments: str) ->
     return sorted({text for texts in files.run(_Ask(question, arguments)) for text in texts})
 
 
+def field_names(files: Files) -> list[str]:
+    return _texts(files, fields.names)
+
+
 def _no_such_field(files: Files, name: str) -> str:
-    known = {other.casefold(): other for other in _texts(files, fields.names)}
+    known = {other.casefold(): other for other in field_names(files)}
     nearest = difflib.get_close_matches(name.casefold(), known, n=1, cutoff=0)
     hint = f"the nearest is {known[nearest[0]]!r}" if nearest else "none has any metadata"
     return f"no image has the field {name!r}; {hint}"

@@ -14,6 +14,7 @@ from visword.backend.unfinished import MARK, Mark
 from visword.errors import IndexFileError
 from visword.indexing import thumbnails
 from visword.indexing.removal import chunks
+from visword.indexing.sync.reshuffled import unless_reshuffled
 from visword.presets import Settings
 from visword.sources.files import ImageFile, Skipped, describe
 from visword.vocabulary.vocabulary import Vocabulary
@@ -53,7 +54,8 @@ def fill(
     target.run(Mark(os.fsencode(source.path)))
     for keys in chunks(entry.key for entry in target.scan(Filter())):
         target.commit(Batch(remove=list(set(keys).difference(source.find(keys)))))
-    report = add(_file_of(entry) for entry in source.scan(Filter()) if not entry.parent)
+    files = ((_file_of(entry), entry) for entry in source.scan(Filter()) if not entry.parent)
+    report = add(unless_reshuffled(source, files))
 
     dropped = source.dropped()
     for entries in chunks(source.scan(Filter())):

@@ -19,6 +19,7 @@ from visword.indexing.sync.committing import commit
 from visword.indexing.sync.evidence import FileEvidence
 from visword.indexing.sync.plan import plan
 from visword.indexing.sync.report import SyncReport, report
+from visword.indexing.sync.reshuffled import unless_reshuffled, with_entries
 from visword.indexing.sync.survey import Survey
 from visword.sources.exclusion import Patterns
 from visword.sources.files import ImageFile, Walk, canonical
@@ -36,7 +37,8 @@ class Writer:
 
     def add(self, paths: Any, exclude: Patterns = (), video: bool = False) -> Report:
         walk = Walk(exclude, video)
-        added = self._settled(self._pipeline().add(walk.files(paths)))
+        files = unless_reshuffled(self.backend, with_entries(self.backend, walk.files(paths)))
+        added = self._settled(self._pipeline().add(files))
         return replace(added, passed_over=walk.passed_over.counts)
 
     def put(self, key: str, image: Image, metadata: Any, with_thumbnail: bool) -> None:

@@ -32,7 +32,7 @@ class FileEvidence:
         if not files:
             return
         with progress_bar("Comparing", len(files), self._progress, transient=True) as advance:
-            for digest in streamed(_digest, files):
+            for digest in streamed(digest_or_none, files):
                 advance(1)
                 yield digest
 
@@ -49,17 +49,22 @@ class FileEvidence:
             yield from (digest.hex() if digest else None for digest in digests)
 
     def is_at(self, source: str, entry: Entry) -> bool:
-        file = describe(source)
-        if not isinstance(file, ImageFile):
-            return False
-        return looks_unchanged(entry, file) or _digest(file) in (None, entry.digest)
+        return is_at(source, entry)
+
+
+def is_at(source: str, entry: Entry) -> bool:
+    """Whether a file still has the entry's content, as far as can be told."""
+    file = describe(source)
+    if not isinstance(file, ImageFile):
+        return False
+    return looks_unchanged(entry, file) or digest_or_none(file) in (None, entry.digest)
 
 
 def _pixel_digest(settings: Extraction, file: ImageFile) -> str:
     return pixel_digest(decode_for(settings, cast(File, image_of(file)), None)).hex()
 
 
-def _digest(file: ImageFile) -> str | None:
+def digest_or_none(file: ImageFile) -> str | None:
     try:
         return digest_of_file(file.address)
     except ImageError:

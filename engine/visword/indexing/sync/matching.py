@@ -54,6 +54,15 @@ class Evidence(Protocol):
         """Whether a file outside the walk still has the entry's content."""
 
 
+def is_labelled(entry: Entry) -> bool:
+    return bool(entry.metadata) or not has_path_key(entry)
+
+
+def has_path_key(entry: Entry) -> bool:
+    """Such a key follows the file. Any other was chosen, and stays."""
+    return entry.key == entry.source
+
+
 def looks_unchanged(entry: Entry, file: ImageFile) -> bool:
     return (entry.file_bytes, entry.mtime) == (file.bytes, file.mtime)
 

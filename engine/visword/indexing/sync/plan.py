@@ -5,7 +5,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from visword.indexing.sync.matching import Claim, Evidence, Matching, looks_unchanged
+from visword.indexing.sync.matching import (
+    Claim,
+    Evidence,
+    Matching,
+    has_path_key,
+    is_labelled,
+    looks_unchanged,
+)
 from visword.indexing.sync.report import Change
 from visword.indexing.sync.survey import Survey
 from visword.sources.names import ImageFile, Skipped
@@ -67,7 +74,7 @@ class _Planner:
         self._drop_loose()
 
         owned = (claim for owners in self._matching.owners.values() for claim in owners)
-        following = {c.entry.key for c in owned if not c.dropped and _has_path_key(c.entry)}
+        following = {c.entry.key for c in owned if not c.dropped and has_path_key(c.entry)}
         self._taken = self._live.keys() - following - set(self.plan.drop)
         for source, file in survey.files.items():
             self._settle(file, self._matching.owners.get(source, []))
@@ -97,7 +104,7 @@ class _Planner:
             if not entry.source and entry.key in self._survey.files:  # it was put as pixels
                 entry = replace(entry, source=entry.key, digest=None)
             if entry.source and not entry.parent:
-                labelled = _is_labelled(entry) or entry.key in with_labelled_pages
+                labelled = is_labelled(entry) or entry.key in with_labelled_pages
                 yield Claim(entry, self._survey.home(entry.source), labelled)
 
     def _dropped_claims(self, dropped: list[Dropped]) -> Iterator[Claim]:
@@ -105,10 +112,10 @@ class _Planner:
             if old.parent:
                 self._later[old.parent, old.digest].append(old)
         for old in dropped:
-            key_is_free = _has_path_key(old) or old.key not in self._live
+            key_is_free = has_path_key(old) or old.key not in self._live
             if old.source and not old.parent and key_is_free:
                 pages = self._later.get((old.key, old.digest), ())
-                labelled = _is_labelled(old) or any(page.metadata for page in pages)
+                labelled = is_labelled(old) or any(page.metadata for page in pages)
                 yield Claim(old, self._survey.home(old.source), labelled)
 
     def _drop_loose(self) -> None:
@@ -135,8 +142,8 @@ class _Planner:
 
         served = False
         for claim in sorted(keepers, key=lambda claim: _order(claim, file)):
-            key = file.key if _has_path_key(claim.entry) else claim.entry.key
-            if not claim.dropped and not _has_path_key(claim.entry):
+            key = file.key if has_path_key(claim.entry) else claim.entry.key
+            if not claim.dropped and not has_path_key(claim.entry):
                 self._move(claim, replace(file, key=key))
             elif key in self._taken:
                 self._give_way(claim)
@@ -199,15 +206,6 @@ class _Planner:
             self.plan.forget += before.values()
             self.plan.remember += after
         return after
-
-
-def _is_labelled(entry: Entry) -> bool:
-    return bool(entry.metadata) or not _has_path_key(entry)
-
-
-def _has_path_key(entry: Entry) -> bool:
-    """Such a key follows the file. Any other was chosen, and stays."""
-    return entry.key == entry.source
 
 
 def _order(claim: Claim, file: ImageFile) -> tuple[int, bool, str]:
