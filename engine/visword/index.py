@@ -17,7 +17,7 @@ from visword.backend.one_file import FileBackend
 from visword.backend.protocol import Backend
 from visword.backend.unfinished import what_is_unfinished
 from visword.errors import OptionError, UnknownKeyError
-from visword.filtering.understanding import understood
+from visword.filtering.understanding import Files, understood
 from visword.indexing import removal
 from visword.indexing.removal import Key, key_of
 from visword.options import check_count, check_timeout
@@ -469,7 +469,12 @@ class Index:
         asked = SearchOptions.of(k, arguments)
         if not asked.where:
             return asked
-        return replace(asked, where=understood(self.backend, asked.where))  # type: ignore[arg-type]
+        matching = understood(self._searched_files, asked.where)
+        return replace(asked, where=matching)  # type: ignore[arg-type]
+
+    @property
+    def _searched_files(self) -> Files:
+        return self.backend
 
     def _confirmed(self, asked: SearchOptions, results: Results, by_key: bool = False) -> Results:
         from visword.search.confirmation import confirm_results

@@ -147,6 +147,7 @@ def test_killing_a_worker_during_searches(cluster, folder, samples, single, monk
         assert found and not {hit.key for hit in found} & set(gone)
         with pytest.raises(ShardLostError, match=", ".join(lost)):
             strict.search(query)
+        assert partial.search(query, where={"view": {"gte": 0}}).missing_shards == lost
 
         cluster.start()
         assert_same(strict, single, samples)

@@ -4,6 +4,7 @@ import functools
 import time
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +25,17 @@ if TYPE_CHECKING:
     from visword.cluster.searching import SearchOpener, ShardedPart
 
 POLL_SECONDS = 0.25
+
+
+@dataclass(frozen=True)
+class Reachable:
+    """The shards, for jobs that treat a lost one as the search that they prepare will."""
+
+    backend: ShardedBackend
+    if_lost: IfLost
+
+    def run[Result](self, job: Job[Result]) -> list[Result]:
+        return self.backend.run(job, if_lost=self.if_lost)
 
 
 class ShardedBackend(Backend):
@@ -53,10 +65,13 @@ class ShardedBackend(Backend):
 
         return self.shards.following(under)
 
-    def run[Result](self, job: Job[Result], advance: Advance = unwatched) -> list[Result]:
+    def run[Result](
+        self, job: Job[Result], advance: Advance = unwatched, if_lost: IfLost = IfLost.WAIT
+    ) -> list[Result]:
         def under(layout: Layout) -> list[Result]:
             groups = (dict.fromkeys(group, Run(job)) for group in oldest_first(layout))
-            return [result for some in groups for result in self.shards.call(layout, some).values()]
+            answers = (self.shards.call(layout, some, if_lost) for some in groups)
+            return [result for some in answers for result in some.values()]
 
         return self.shards.following(under)
 

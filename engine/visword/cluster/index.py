@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 from visword.backend.info import Describe, Info, summed
-from visword.cluster.backend import ShardedBackend
+from visword.cluster.backend import Reachable, ShardedBackend
 from visword.cluster.folder import Manifest
 from visword.cluster.messages import IfLost
 from visword.cluster.requests import Run
@@ -175,12 +175,21 @@ class ShardedIndex(Index):
         return twin
 
     @property
+    def _if_lost(self) -> IfLost:
+        return IfLost.SKIP if self._partial else IfLost.RETRY
+
+    @property
+    def _searched_files(self) -> Reachable:
+        return Reachable(self.backend, self._if_lost)
+
+    @property
     def _searcher(self) -> Searcher:
         from visword.cluster.searching import ShardedSearcher
 
-        if_lost = IfLost.SKIP if self._partial else IfLost.RETRY
         opened = self._following.current()
-        open_part = functools.partial(cast("ShardedBackend", opened.backend).open_part, if_lost)
+        open_part = functools.partial(
+            cast("ShardedBackend", opened.backend).open_part, self._if_lost
+        )
         return ShardedSearcher(opened.vocabulary, opened.settings, open_part)
 
     def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
