@@ -8,17 +8,17 @@ import numpy as np
 from xxhash import xxh3_128_intdigest
 
 from visword.backend.protocol import Backend
-from visword.progress import Progress, progress_bar
-from visword.search.parts import Part
+from visword.progress import Advance, Progress, progress_bar
+from visword.search.file_part import file_part
 from visword.search.searcher import Searcher
-from visword.search.weighting import weigh
+from visword.search.weighting import WeightedQuery, weigh
 from visword.threads import streamed
 from visword.vocabulary.encode import stored_bag
-from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import EncodedFeatures
 from visword_storage.postings.records import Encoded
+from visword_storage.store import Store
 
-IMAGES_A_BATCH = 32  # they share one read of their features, and one view of the collection
+IMAGES_A_BATCH = 64  # they share one read of their features, and one request to each shard
 NO_IMAGE = -1
 
 
@@ -41,11 +41,17 @@ def pairs(
     wanted = min(k + 1, len(named))  # an image finds itself too
     nearest = np.full((len(named), wanted), NO_IMAGE, np.int32)
     chosen = np.full((len(named), max(wanted - 1, 0)), NO_IMAGE, np.int32)
+    statistics = searcher.on_part(lambda part: part.statistics())
 
     def search(batch: list[_Image]) -> list[_Image]:
-        found = searcher.on_part(lambda part: _nearest(part, batch, wanted))
-        for number, keys in found.items():
-            others = [numbers[key] for key in keys if key in numbers]
+        queries = {
+            image.number: weigh(stored_bag(image.features), "signature", statistics)
+            for image in batch
+            if image.features is not None
+        }
+        by_file = backend.run(_BestKeys(list(queries.values()), wanted))
+        for number, *parts in zip(queries, *by_file, strict=True):
+            others = [numbers[key] for key in _ranked(parts)[:wanted] if key in numbers]
             nearest[number, : len(others)] = others
         return batch
 
@@ -76,12 +82,17 @@ def _batches(backend: Backend, keys: Sequence[str]) -> Iterator[list[_Image]]:
         yield batch
 
 
-def _nearest(part: Part, batch: list[_Image], count: int) -> dict[int, list[str]]:
-    """The best keys, by the number of each image that has features to search with."""
-    statistics, everything, found = part.statistics(), Filter(), {}
-    for image in batch:
-        if image.features is not None:
-            query = weigh(stored_bag(image.features), "signature", statistics)
-            best = part.shortlist(query, statistics, everything, count).candidates
-            found[image.number] = [candidate.entry.key for candidate in best]
-    return found
+@dataclass(frozen=True)
+class _BestKeys:
+    queries: list[WeightedQuery]
+    limit: int
+
+    def run(self, store: Store, advance: Advance) -> list[dict[str, float]]:
+        with file_part(store) as part:
+            return part.best_keys(self.queries, self.limit)
+
+
+def _ranked(parts: list[dict[str, float]]) -> list[str]:
+    """The keys from every file, best first and ties by key, as a search ranks them."""
+    scores = {key: score for part in parts for key, score in part.items()}
+    return sorted(scores, key=lambda key: (-scores[key], key))

@@ -10,7 +10,7 @@ from visword.search.embedding_scan import scan
 from visword.search.parts import Candidate, Shortlist
 from visword.search.scores import Scores, completed, score, unscored
 from visword.search.weighting import Statistics, WeightedQuery
-from visword_storage.catalogue.entries import first_by_key
+from visword_storage.catalogue.entries import first_by_key, keys_by_id
 from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import Lookup
 from visword_storage.snapshot import Snapshot
@@ -77,6 +77,19 @@ class FilePart:
         scores = scan(self._snapshot, embedding)
         places = self._best_passing(scores, matching, limit)
         return self._listed(scores, places, matching, limit).candidates
+
+    def best_keys(self, queries: Sequence[WeightedQuery], limit: int) -> list[dict[str, float]]:
+        """The best scores by key, for a batch of queries with signatures. It decodes no entry.
+
+        It works in this thread alone: a job with many batches has one for each core.
+        """
+        statistics, best = self.statistics(), []
+        for query in queries:
+            scores = score(self._snapshot, query, statistics, one_thread=True)
+            places = self._without_spare_ties(scores, scores.best(limit), limit)
+            best.append((scores.ids[places].tolist(), scores.values[places].tolist()))
+        keys = keys_by_id(self._snapshot.connection, [image for ids, _ in best for image in ids])
+        return [dict(zip(map(keys.__getitem__, ids), values, strict=True)) for ids, values in best]
 
     def read[Value](
         self, lookup: Lookup[Value], candidates: Sequence[Candidate]

@@ -54,7 +54,9 @@ def unscored(snapshot: Snapshot) -> Scores:
     return Scores(np.zeros(len(ids), np.float32), ids, 0)
 
 
-def score(snapshot: Snapshot, query: WeightedQuery, statistics: Statistics) -> Scores:
+def score(
+    snapshot: Snapshot, query: WeightedQuery, statistics: Statistics, one_thread: bool = False
+) -> Scores:
     """Threads take a range of the words each, and add into sums of their own."""
     ids, starts = layout(snapshot)
     factors = _factors(snapshot, statistics, query.signatures is None)
@@ -66,7 +68,8 @@ def score(snapshot: Snapshot, query: WeightedQuery, statistics: Statistics) -> S
             walked += _add_whole_lists(snapshot, view.segment, part, sums[start:])
         return sums[: len(ids)], walked
 
-    sums, walked = zip(*parallel(walk, _word_ranges(query, statistics)), strict=True)
+    ranges = [slice(None)] if one_thread else _word_ranges(query, statistics)
+    sums, walked = zip(*parallel(walk, ranges), strict=True)
     values = functools.reduce(lambda total, more: np.add(total, more, out=total), sums)
     values *= factors
     return Scores(values, ids, sum(walked))

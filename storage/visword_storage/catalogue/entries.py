@@ -80,6 +80,15 @@ def by_id(connection: Connection, ids: Sequence[int]) -> list[Entry]:
     return [found[image] for image in ids]
 
 
+def keys_by_id(connection: Connection, ids: Sequence[int]) -> dict[int, str]:
+    """The keys alone, for a caller that has verified the entries. Each image must exist."""
+    query = select(images.c.id, images.c.key).where(images.c.id.in_(GIVEN_IDS))
+    rows = connection.execute(query, given(ids)).all()
+    keys = {image: key.decode("utf-8", "surrogatepass") for image, key in rows}
+    ensure(keys.keys() >= set(ids), "an image has postings but no entry")
+    return keys
+
+
 def first_by_key(connection: Connection, ids: Sequence[int], count: int) -> Sequence[int]:
     """The ids of the first of these images, in the order of their keys."""
     query = select(images.c.id).where(images.c.id.in_(GIVEN_IDS)).order_by(images.c.key)
