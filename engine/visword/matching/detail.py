@@ -13,8 +13,8 @@ from scipy.fft import dctn
 from visword.matching.alignment import moved, zoom
 
 BLOCK = 8  # JPEG's
-TILE = 6 * BLOCK
-MOST_TILES = 24
+TILE_SIDES = (6 * BLOCK, 3 * BLOCK, 2 * BLOCK)
+LEAST_TILES, MOST_TILES = 3, 24
 MOST_SAMPLED_PIXELS = 4_000_000
 ERASED = 0.6  # a coefficient under this was zero before its pixels were rounded
 BANDS = (0.1, 0.2, 0.35, 0.55, 0.95)  # of the highest frequency
@@ -25,15 +25,14 @@ SURE_GRAIN, LEAST_GRAIN = 3.5, 0.8  # grey levels
 LEAST_FINER_POWER = 0.05  # of that just within reach
 
 
-def busiest_places(plane: np.ndarray, shared: np.ndarray | None) -> np.ndarray:
+def busiest_places(plane: np.ndarray, shared: np.ndarray | None, side: int) -> np.ndarray:
     """(n, 2) corners of shared tiles with many edges, on the plane's own grid."""
-    side = tile_side(plane)
     rows, columns = plane.shape[0] // side, plane.shape[1] // side
     whole = np.s_[: rows * side, : columns * side]
     edges = cv2.morphologyEx(plane[whole], cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     busy = cv2.resize(edges, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.int16)
     if shared is not None:
-        busy[shared[whole].reshape(rows, side, columns, side).min(axis=(1, 3)) == 0] = -1
+        busy[~_are_shared(shared, side)] = -1
     order = np.argsort(-busy, axis=None, kind="stable")[: max(1, (busy >= 0).sum())]
     # Spread over the busier half, since one pasted caption may hold all the very busiest.
     order = order[: max(MOST_TILES, (busy > 0).sum() // 2)]
@@ -41,9 +40,20 @@ def busiest_places(plane: np.ndarray, shared: np.ndarray | None) -> np.ndarray:
     return np.c_[x, y] * side
 
 
-def tile_side(plane: np.ndarray) -> int:
-    shorter = min(plane.shape)
-    return min(TILE, shorter // BLOCK * BLOCK or shorter)
+def tile_side(plane: np.ndarray, shared: np.ndarray | None) -> int:
+    """The largest of which a few lie where both pictures have pixels."""
+    for side in TILE_SIDES:
+        count = (plane.shape[0] // side) * (plane.shape[1] // side)
+        if count and (count if shared is None else _are_shared(shared, side).sum()) >= LEAST_TILES:
+            return side
+    return min(BLOCK, *plane.shape)
+
+
+def _are_shared(shared: np.ndarray, side: int) -> np.ndarray:
+    """For each tile. What is shared is convex, so a tile's corners tell."""
+    rows = shared[: shared.shape[0] // side * side, : shared.shape[1] // side * side]
+    ends = (0, side - 1)
+    return np.all([rows[y::side, x::side] for y in ends for x in ends], axis=0)
 
 
 def tiles(plane: np.ndarray, places: np.ndarray, side: int) -> np.ndarray:

@@ -26,7 +26,7 @@ LEAST_SMOOTHING = 0.1
 SAME_SCALE = 1.02
 FINE_SLACK = 2.0  # in the frame of an enlargement, whose own noise is not averaged away
 MOST_SHAKE = 0.06  # radians, or a share of the size
-SKETCH_SLACK = 2.0
+SKETCH_SLACK = 1.6
 SEAM_TIMES = 3.0  # the steps beside it, for an edge to be that of a pasted picture
 FILL_SPREAD = 12  # levels, within which the corners around a turned picture count as blank
 
@@ -51,7 +51,7 @@ class Overlay:
 
     @functools.cached_property
     def differs(self) -> bool:
-        """Whether anything visible differs where the two overlap."""
+        """Whether anything visible differs where the two overlap, or they do not."""
         return self._is_second_shot or bool(self._views[self._coarser].excess.max() > self._slack)
 
     @functools.cached_property
@@ -146,6 +146,8 @@ class _View:
 
     @functools.cached_property
     def excess(self) -> np.ndarray:
+        if self._shared is not None and not self._shared.any():
+            return np.full_like(self._own.luma[::2, ::2], np.inf, np.float32)
         own = list(self._own.layers)
         other = [self._seen_luma, *(self._seen(plane) for plane in self._other.layers[1:])]
         if len(own) != len(other):
@@ -161,7 +163,7 @@ class _View:
     def tiles(self) -> tuple[np.ndarray, np.ndarray]:
         """Samples of both pictures' luma."""
         own, seen = self._own.luma, self._seen_luma
-        side = detail.tile_side(own)
+        side = self._side
         return detail.tiles(own, self._places, side), detail.tiles(seen, self._places, side)
 
     @property
@@ -210,11 +212,10 @@ class _View:
     @property
     def other_is_enlarged(self) -> bool:
         """Whether the other picture, which has more pixels, shows less."""
-        side = detail.tile_side(self._own.luma)
         if self._other.traits.is_from_camera and not detail.is_absent(*self.tiles[::-1]):
             return False  # a soft original and a sharpened export look just like that
         return detail.is_weakened(*self.tiles[::-1]) and not detail.has_finer_detail(
-            self._other.luma, self.mapping, self._places, side
+            self._other.luma, self.mapping, self._places, self._side
         )
 
     @functools.cached_property
@@ -243,7 +244,11 @@ class _View:
 
     @functools.cached_property
     def _places(self) -> np.ndarray:
-        return detail.busiest_places(self._own.luma, self._shared)
+        return detail.busiest_places(self._own.luma, self._shared, self._side)
+
+    @functools.cached_property
+    def _side(self) -> int:
+        return detail.tile_side(self._own.luma, self._shared)
 
     @functools.cached_property
     def _seen_luma(self) -> np.ndarray:

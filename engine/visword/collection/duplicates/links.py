@@ -12,18 +12,19 @@ from visword.collection.duplicates import looks, word_pairs
 from visword.collection.duplicates.pictures import Pictures, Stored
 from visword.collection.duplicates.stages import Stages
 from visword.matching.alignment import affine_within, whole_mappings
-from visword.matching.overlay import Overlay
+from visword.matching.overlay import SKETCH_SLACK, Overlay
 from visword.matching.planes import Planes
 from visword.matching.probe import Probe
-from visword.matching.verification import verify
+from visword.matching.verification import Verdict, verify
 from visword.threads import streamed
 from visword_storage.postings.records import Encoded, Records
 
 PICTURES_AT_ONCE = 256
 PAIRS_AT_ONCE = 64
 GLANCE = 24  # pixels a side, at which the turns of a whole picture are tried
-MOST_GLANCE_ERROR = 10.0  # grey levels
-DOUBTFUL_SLACK = 4.0  # sketches that differ by more are not worth reading the files for
+SURE_GLANCE_ERROR, MOST_GLANCE_ERROR = 0.8, 10.0  # grey levels
+RICH_FEATURES = 400
+DOUBTFUL_SLACK = 3.0  # sketches that differ by more are not worth reading the files for
 
 BY_LOOK, BY_WORDS, BY_MIRRORED_WORDS = range(3)
 
@@ -114,7 +115,7 @@ def _link(
         return None
     own, other = stored[first], stored[second]
     if reason == BY_LOOK:
-        mapping = _whole_mapping(own, other, mirror)
+        mapping = _whole_mapping(own, other, mirror, len(pictures.vocabulary))
     else:
         features = own.features if reason == BY_WORDS else pictures.mirrored(first)
         mapping = (
@@ -127,22 +128,26 @@ def _link(
     a, b = sketch_planes(own), sketch_planes(other)
     if a is None or b is None:
         return Link(first, second, mapping, math.inf)
-    overlay = Overlay(a, b, mapping, DOUBTFUL_SLACK)
-    if overlay.differs and not (edits and reason != BY_LOOK):
+    overlay = Overlay(a, b, mapping, SKETCH_SLACK if edits else DOUBTFUL_SLACK)
+    if not (edits and reason != BY_LOOK) and overlay.differs:
         return None
     return Link(first, second, mapping, overlay.distance)
 
 
-def _fitted_mapping(features: Records, own: Stored, other: Stored, words: int) -> np.ndarray | None:
+def _verdict(features: Records, own: Stored, other: Stored, words: int) -> Verdict:
     encoded = Encoded(features.words, features.geometry, np.empty(0, np.uint64))
     probe = Probe.of_encoded(encoded, own.entry.size)
-    (verdict,) = verify(probe, other.features, [other.entry.size], words)
+    return verify(probe, other.features, [other.entry.size], words)[0]
+
+
+def _fitted_mapping(features: Records, own: Stored, other: Stored, words: int) -> np.ndarray | None:
+    verdict = _verdict(features, own, other, words)
     if not verdict.copy or verdict.mapping is None:
         return None
     return affine_within(verdict.mapping, own.entry.size, other.entry.size)
 
 
-def _whole_mapping(own: Stored, other: Stored, mirror: bool) -> np.ndarray | None:
+def _whole_mapping(own: Stored, other: Stored, mirror: bool, words: int) -> np.ndarray | None:
     """The turn by which one sketch is most like the other. Upright wins where that is unclear."""
     if own.sketch is None or other.sketch is None:
         return None
@@ -159,4 +164,10 @@ def _whole_mapping(own: Stored, other: Stored, mirror: bool) -> np.ndarray | Non
         errors.append(math.inf if misshapen else np.abs(seen - b).mean() + 0.3 * (turn > 0))
     if min(errors) > MOST_GLANCE_ERROR:
         return None
-    return whole_mappings((width, height), size)[int(np.argmin(errors))]
+    turn = int(np.argmin(errors))
+    # All pages of text look alike. Pictures as rich as those must share their words too.
+    is_rich = min(len(own.features.words), len(other.features.words)) >= RICH_FEATURES
+    is_doubtful = is_rich and turn < 4 and errors[turn] > SURE_GLANCE_ERROR
+    if is_doubtful and not _verdict(own.features, own, other, words).match:
+        return None
+    return whole_mappings((width, height), size)[turn]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
+from scipy.spatial.distance import pdist, squareform
 
 from visword.features.sketch import Sketch
 from visword.progress import Advance
@@ -87,17 +88,16 @@ def _leaves(
         return
     a, b = looks[random.choice(pictures, 2, replace=False)].astype(np.float32)
     pieces = np.array_split(pictures, math.ceil(len(pictures) / 65_536))
-    along = np.concatenate([looks[piece].astype(np.float32) @ (a - b) for piece in pieces])
+    along = np.concatenate(
+        [np.einsum("ij,j", looks[piece].astype(np.float32), a - b) for piece in pieces]
+    )
     for half in np.array_split(pictures[np.argsort(along, kind="stable")], 2):
         yield from _leaves(looks, half, random)
 
 
 def _distances_if_near(looks: np.ndarray, reaches: np.ndarray) -> np.ndarray:
     """Squared, and infinite for a picture and itself or one that is not near."""
-    points = looks.astype(np.float32)
-    points -= points.mean(axis=0)
-    lengths = np.square(points).sum(axis=1)
-    apart = lengths + lengths[:, None] - 2 * points @ points.T
+    apart = squareform(pdist(looks.astype(np.float64), "sqeuclidean"))
     apart[apart > np.square(reaches)[:, None]] = np.inf
     np.fill_diagonal(apart, np.inf)
     return apart

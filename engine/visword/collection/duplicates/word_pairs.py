@@ -28,6 +28,7 @@ RANK_BITS, WEIGHT_BITS = 27, 10
 VALUES_IN_MEMORY = 4_000_000
 
 _RANK = np.uint64(2**RANK_BITS - 1)
+_QUARTER, _FARTHEST, _NONE = np.float32(0.25), np.float32(4 * 32_000), np.int32(2**31 - 1)
 _FULL_WEIGHT = 2**WEIGHT_BITS - 1
 
 
@@ -140,21 +141,28 @@ def _pair_hashes(words: np.ndarray, geometry: np.ndarray, shape: float, anchors:
     x, y = np.empty(count, np.float32), np.empty(count, np.float32)
     scales, draws = np.empty(count, np.int32), np.empty(count, np.uint64)
     for f in range(count):
-        x[f] = (geometry[f] & 1023) * shape / POSITION_STEPS
-        y[f] = (geometry[f] >> 10 & 1023) / shape / POSITION_STEPS
+        x[f] = (geometry[f] & 1023) * shape
+        y[f] = (geometry[f] >> 10 & 1023) / shape
         scales[f], draws[f] = geometry[f] >> 20 & 63, _mixed(words[f])
     hashes, total = np.empty(min(anchors, count) * PARTNERS, np.uint64), 0
-    apart, far = np.empty(count, np.float32), np.float32(1e9)
+    apart = np.empty(count, np.int32)  # a squared distance above a feature's number
     for a in np.argsort(draws)[:anchors]:
-        least = np.float32(SIZES[scales[a]] ** 2 / 4)  # nearer ones are the anchor again
+        least = np.float32(
+            (SIZES[scales[a]] * POSITION_STEPS) ** 2 / 4
+        )  # nearer is the anchor again
+        own_x, own_y, smallest = x[a], y[a], np.int32(scales[a] - 2)
         for f in range(count):
-            gap = (x[f] - x[a]) ** 2 + (y[f] - y[a]) ** 2
-            apart[f] = gap if gap > least and scales[f] >= scales[a] - 2 else far
+            gap = (x[f] - own_x) * (x[f] - own_x) + (y[f] - own_y) * (y[f] - own_y)
+            is_partner = (gap > least) & (gap < _FARTHEST) & (scales[f] >= smallest)
+            apart[f] = np.int32(gap * _QUARTER) << 16 | f if is_partner else _NONE
         for _ in range(PARTNERS):
-            b = np.argmin(apart)
-            if apart[b] == far:
+            nearest = _NONE
+            for f in range(count):
+                nearest = min(nearest, apart[f])
+            if nearest == _NONE:
                 break
-            apart[b] = far
+            b = nearest & 0xFFFF
+            apart[b] = _NONE
             turns = math.atan2(y[b] - y[a], x[b] - x[a]) / (2 * math.pi) - (geometry[a] >> 26) / 64
             direction = math.floor(turns * 6) % 6
             hashes[total] = _mixed((np.int64(words[a]) << 28 | words[b]) << 3 | direction)
