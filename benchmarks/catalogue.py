@@ -6,13 +6,26 @@ import shutil
 import tempfile
 import threading
 import time
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from PIL import Image
 from skimage import data
 
-from benchmarks.measuring import median_ms, table
+from benchmarks.measuring import table
 from visword import Features, Index
+
+
+def cpu_ms(call: Callable[[Any], object], items: Iterable[Any]) -> float:
+    """The median, in processor time, which other programs disturb less than the clock."""
+    times = []
+    for item in items:
+        start = time.process_time()
+        call(item)
+        times.append(1000 * (time.process_time() - start))
+    return float(np.median(times))
 
 
 def filters(path: Path, images: int) -> list[dict]:
@@ -39,8 +52,8 @@ def filters(path: Path, images: int) -> list[dict]:
         return [
             {
                 "filter": name,
-                "search, ms": median_ms(lambda where: search(where=where), map(where_at, starts)),
-                "first entry, ms": median_ms(
+                "search, ms": cpu_ms(lambda where: search(where=where), map(where_at, starts)),
+                "first entry, ms": cpu_ms(
                     lambda where: next(index.entries(where=where), None), map(where_at, starts)
                 ),
             }
@@ -50,8 +63,6 @@ def filters(path: Path, images: int) -> list[dict]:
 
 def watching(files: int) -> dict:
     """The files that are there already are small, since `sync` does not read them."""
-    from PIL import Image
-
     with tempfile.TemporaryDirectory() as work, Index.create(f"{work}/index.db") as index:
         (folder := Path(work, "photos")).mkdir()
         Image.new("L", (8, 8)).save(blank := Path(work, "blank.png"))
@@ -73,8 +84,8 @@ def watching(files: int) -> dict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("index", type=Path, help="an index to make, kept for reuse")
-    parser.add_argument("--images", type=int, default=200_000)
-    parser.add_argument("--files", type=int, nargs="*", default=[100, 10_000], help="to watch")
+    parser.add_argument("--images", type=int, default=30_000)
+    parser.add_argument("--files", type=int, nargs="*", default=[100, 5_000], help="to watch")
     asked = parser.parse_args()
     print(table(filters(asked.index, asked.images)), flush=True)
     if asked.files:

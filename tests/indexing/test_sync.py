@@ -185,6 +185,14 @@ def test_what_was_dropped_returns_until_it_is_forgotten(any_index, album, tmp_pa
     assert (any_index.thumbnail("sku"), any_index.dropped()) == (small, [])
 
 
+def test_another_picture_of_the_same_size_and_age_gets_no_dropped_label(any_index, album):
+    any_index.put("sku", draw(album / "4.png", 4))
+    (album / "4.png").unlink()
+    any_index.sync(album)
+    draw(album / "4.png", 7)
+    assert any_index.sync(album).added == 1 and "sku" not in any_index
+
+
 def test_a_label_returns_to_a_file_that_add_has_seen_first(any_index, album, tmp_path):
     (album / "1.png").rename(tmp_path / "away")
     any_index.sync(album)

@@ -93,7 +93,8 @@ class Matching:
                 by_stamp[stamp] = None
         for claim in self.loose:
             file = self._files.get(claim.home)
-            if not file or not looks_unchanged(claim.entry, file):
+            was_away = claim.dropped and not claim.removed  # so any file may have come since
+            if was_away or not file or not looks_unchanged(claim.entry, file):
                 continue
             if by_stamp[file.bytes, file.mtime] or is_url(file.source):  # which no rename deceives
                 self.digests[file.source] = claim.entry.digest
