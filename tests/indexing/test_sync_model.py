@@ -91,8 +91,9 @@ class Folder:
         self.move(third, second)
 
     def push_aside(self, path, *_):
-        self.fresh.add(self.rename(path))
-        self.new(path)
+        if self.files[path] is self.as_synced.get(path):
+            self.fresh.add(self.rename(path))
+            self.new(path)
 
     def copy(self, path, *_):
         file, twin = self.files[path], self.new_path()

@@ -85,19 +85,24 @@ class Matching:
         self._match_paths()
 
     def _find_digests(self) -> None:
-        """A file is not read if its path, size and time are an entry's, and no other content's."""
+        """A file is not read if its path, size and time are an entry's, and nothing else's."""
         by_stamp: dict[tuple[int | None, int | None], str | None] = {}
         for entry in (claim.entry for claim in self.loose):
             stamp = entry.file_bytes, entry.mtime
             if by_stamp.setdefault(stamp, entry.digest) != entry.digest:
                 by_stamp[stamp] = None
-        for claim in self.loose:
-            file = self._files.get(claim.home)
-            was_away = claim.dropped and not claim.removed  # so any file may have come since
-            if was_away or not file or not looks_unchanged(claim.entry, file):
-                continue
-            if by_stamp[file.bytes, file.mtime] or is_url(file.source):  # which no rename deceives
-                self.digests[file.source] = claim.entry.digest
+        # A file that was away is always read, since any other may have come in its place.
+        watched = (claim for claim in self.loose if not claim.dropped or claim.removed)
+        in_place = {
+            file.source: claim.entry.digest
+            for claim in watched
+            if (file := self._files.get(claim.home)) and looks_unchanged(claim.entry, file)
+        }
+        strays = {(f.bytes, f.mtime) for f in self._files.values() if f.source not in in_place}
+        for source, digest in in_place.items():
+            stamp = self._files[source].bytes, self._files[source].mtime
+            if (by_stamp[stamp] and stamp not in strays) or is_url(source):  # its time is an ETag
+                self.digests[source] = digest
 
         sizes = {size for size, _ in by_stamp}
         others = (file for source, file in self._files.items() if source not in self.digests)
