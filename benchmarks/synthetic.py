@@ -2,7 +2,8 @@
 
 Every posting is a real one, with its word, frequency, signature and geometry. So word frequencies
 and the share of postings that pass the Hamming threshold are real. Which words occur together is
-not, and that makes these images weaker distractors than real ones.
+not, and that makes these images weaker distractors than real ones. Each has the sketch of a real
+photo, so that the file has its true size.
 """
 
 from collections.abc import Iterator, Sequence
@@ -20,7 +21,9 @@ POSTING = np.dtype(
 
 
 class Mixer:
-    def __init__(self, real: Sequence[Encoded], banned_words: Sequence[int] = ()) -> None:
+    def __init__(self, images: Sequence[StoredImage], banned_words: Sequence[int] = ()) -> None:
+        real = [image.encoded for image in images]
+        self._columns = [image.columns for image in images]
         records = Records.of(real)
         terms = records.terms
         pool = np.empty(len(terms.words), POSTING)
@@ -38,7 +41,7 @@ class Mixer:
             places = (np.arange(size) + random.random(size)) * (len(self._pool) / size)
             encoded = Encoded(*_spell_out(self._pool.take(places.astype(int)), self._geometry))
             entry = Entry(f"synthetic/{number:09}", (640, 480), metadata={"lot": number % 100})
-            yield StoredImage(entry, encoded)
+            yield StoredImage(entry, encoded, self._columns[number % len(self._columns)])
 
 
 @numba.njit(cache=True)

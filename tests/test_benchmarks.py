@@ -14,6 +14,7 @@ from benchmarks.synthetic import Mixer
 from tests import invented
 from tests.photos import photo
 from visword.vocabulary.encode import encode
+from visword_storage.batch import StoredImage
 from visword_storage.postings.records import Records
 
 
@@ -55,9 +56,21 @@ def test_the_mixed_benchmark(tiny, work):
 
 
 def test_the_scale_benchmark(tiny, work):
-    run("scale", tiny, work, "--images", 300, "--steps", "curve", "cached", "budget", "sparsity")
+    run(
+        "scale",
+        tiny,
+        work,
+        "--images",
+        300,
+        "--steps",
+        "curve",
+        "cached",
+        "every_list",
+        "budget",
+        "sparsity",
+    )
     found = json.loads((work / "scale.json").read_text())
-    assert [size["images"] for size in found["sizes"].values()] == [8, 11, 11, 300]
+    assert [size["images"] for size in found["sizes"].values()] == [8, 11, 300]
     assert found["sizes"]["synthetic-300"]["DVD top-1"] == 1
     assert (work / "scale.png").stat().st_size
 
@@ -101,7 +114,12 @@ def test_layouts_are_told_apart(tiny, tmp_path):
 def test_synthetic_images_keep_real_postings_and_their_skew():
     random = np.random.default_rng(0)
     real = [encode(invented.vocabulary(), invented.features(random, 12)) for _ in range(300)]
-    made = [image.encoded for image in Mixer(real, banned_words=[0]).images(range(2000))]
+    made = [
+        image.encoded
+        for image in Mixer([StoredImage(None, image) for image in real], banned_words=[0]).images(
+            range(2000)
+        )
+    ]
     theirs, ours = (np.bincount(Records.of(x).terms.words, minlength=64) for x in (real, made))
     assert ours[0] == 0 and np.corrcoef(theirs[1:], ours[1:])[0, 1] > 0.95
     signatures = np.concatenate([image.signatures for image in real])

@@ -1,7 +1,7 @@
 """Speed, size and accuracy as an index grows.
 
 The index starts with the mixed benchmark's photos, takes the real distractors, and is then filled
-with synthetic images. A file is kept for each size (21 GB in all), so later runs only measure.
+with synthetic images. A file is kept for each size (27 GB in all), so later runs only measure.
 COLMAP is timed at the first size of --images, and the other steps run at the last.
 """
 
@@ -31,20 +31,30 @@ def fresh(step: Callable[..., dict[str, Any]], *given: Any) -> dict[str, Any]:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--images", type=int, nargs="+", default=[100_000, 1_000_000])
-    parser.add_argument("--distractors", type=Path, nargs="*", default=[], help="real photos")
+    parser.add_argument(
+        "--distractors",
+        type=Path,
+        nargs="+",
+        action="append",
+        default=[],
+        help="real photos; each use adds a size",
+    )
     parser.add_argument("--queries", type=int, default=300, help="photos to time")
     steps = ["curve", *STEPS]
     parser.add_argument("--steps", nargs="*", choices=steps, default=steps)
     given = parser.parse_args()
 
     setup, report = Setup(given.data, given.work, given.queries, Path()), given.work / "scale.json"
-    setup.shelf.stock(setup.dataset.images)
+    setup.shelf.stock(setup.photos)
     found = json.loads(report.read_text()) if report.exists() else {"sizes": {}, "figures": {}}
     answers = sorted(set(setup.dataset.database).difference(setup.unrelated))
     stages = [
         ("answers", growing.add_real, answers),
         ("mixed", growing.add_real, setup.dataset.database),
-        ("real", growing.add_real, setup.dataset.database + images_in(*given.distractors)),
+        *(
+            (f"real-{number}", growing.add_real, images_in(*folders))
+            for number, folders in enumerate(given.distractors, 1)
+        ),
         *((f"synthetic-{total}", growing.add_synthetic, total) for total in given.images),
     ]
     built: dict[str, Setup] = {}

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.measuring import accuracy, filled
+from benchmarks import mixed
 from benchmarks.scale.setup import Setup, peak_gigabytes
 from visword import Index
 from visword.backend.upkeep import settle
@@ -17,7 +17,8 @@ WINDOW = 100_000
 
 
 def add_real(setup: Setup, images: list[str]) -> dict[str, Any]:
-    filled(setup.path, setup.shelf, images).close()
+    with Index.open(setup.path) if setup.path.exists() else Index.create(setup.path) as index:
+        index.add(images)
     return {}
 
 
@@ -53,6 +54,6 @@ def measure(setup: Setup) -> dict[str, Any]:
             "images": len(index),
             "median ms": float(np.median(times)),
             "postings walked": int(np.median(walked)),
-            **accuracy(index, setup.shelf, setup.dataset),
+            **mixed.scores(setup.dataset, mixed.rankings(index, setup.dataset)),
             "queries": list(zip(walked, times, strict=True)),
         }

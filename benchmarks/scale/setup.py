@@ -12,10 +12,9 @@ import numpy as np
 from benchmarks import datasets, peers
 from benchmarks.shelf import Shelf
 from benchmarks.synthetic import Mixer
-from visword import Features, Vocabulary
+from visword import Features, Index
 from visword.presets import PRESETS
-from visword.threads import streamed
-from visword.vocabulary.encode import encode
+from visword_storage.lookups import WholeFiles
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,9 @@ class Setup:
         return [self.shelf.get(photo) for photo in self.photos]
 
     def mixer(self, banned_words: Sequence[int] = ()) -> Mixer:
-        vocabulary = Vocabulary.default()
-        real = streamed(lambda image: encode(vocabulary, self.shelf.get(image)), self.unrelated)
-        return Mixer(list(real), banned_words)
+        with Index.open(self.work / "scale-mixed.db", readonly=True) as index:
+            files = index.backend.read(WholeFiles(), self.unrelated)
+        return Mixer([files[key][0] for key in sorted(files)], banned_words)
 
 
 def peak_gigabytes() -> float:

@@ -15,12 +15,13 @@ import numpy as np
 import scipy.sparse
 from loky import ProcessPoolExecutor
 
-from benchmarks import peers
+from benchmarks import mixed, peers
 from benchmarks.measuring import filled, median_ms, milliseconds
 from benchmarks.scale.setup import Setup, peak_gigabytes, spread
 from visword import Features, Index
 from visword.backend.upkeep import settle
 from visword.indexing.loading import load
+from visword.search import stages
 from visword.search.scores import score
 from visword.search.weighting import Statistics, weigh
 from visword.threads import cores
@@ -54,6 +55,16 @@ def cached(setup: Setup) -> dict[str, Any]:
             **_beside_scipy(index, queries[:SCIPY_QUERIES]),
             **_writes(index, queries),
         }
+
+
+def every_list(setup: Setup) -> dict[str, Any]:
+    """What the walk in two stages saves and costs: the same queries, with every list walked."""
+    stages.LEAST_IMAGES_A_FINALIST = sys.maxsize
+    with Index.open(setup.path) as index:
+        index.warm()
+        found = {"median ms": median_ms(index.search, setup.features())}
+        found |= mixed.scores(setup.dataset, mixed.rankings(index, setup.dataset))
+    return {f"every list, {name}": value for name, value in found.items()}
 
 
 def _beside_scipy(index: Index, queries: list[Features]) -> dict[str, float]:
@@ -205,5 +216,5 @@ def beside_colmap(setup: Setup) -> dict[str, Any]:
 
 STEPS: dict[str, Callable[[Setup], dict[str, Any]]] = {
     step.__name__: step
-    for step in (cached, budget, process, beside_a_writer, sparsity, beside_colmap)
+    for step in (cached, every_list, budget, process, beside_a_writer, sparsity, beside_colmap)
 }
