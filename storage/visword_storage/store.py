@@ -157,11 +157,10 @@ class Store:
         self._shrink(FREE_SHARE, advance)
 
     def compact(self, advance: Callable[[int], None], before_shrinking: Callable[[], None]) -> None:
-        """Leave the fewest segments, no tombstones and no free pages."""
-        from visword_storage.postings import changes
+        """Leave the fewest segments, no tombstones and no free pages.
 
-        with self.writing() as snapshot:
-            changes.fold(snapshot.connection, snapshot.inventory)
+        The inbox stays: as a segment, its few images would take more room.
+        """
         self.merge(COMPACT, advance)
         before_shrinking()
         self._shrink(0, advance)

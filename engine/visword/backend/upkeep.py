@@ -1,5 +1,6 @@
 """Merging, compacting and checking every file of a collection. Kernels load when a job runs."""
 
+import math
 from dataclasses import dataclass
 
 from visword.backend.protocol import Backend
@@ -8,6 +9,7 @@ from visword.errors import IndexFileError
 from visword.progress import Advance, progress_bar
 from visword.search.weighting import Statistics
 from visword_storage.file import cells
+from visword_storage.file.schema import PAGE_BYTES
 from visword_storage.store import Store
 
 # Saving tf-idf norms reads most postings, so a bulk call does it only if it changed this share.
@@ -58,7 +60,8 @@ class Compact:
     statistics: Statistics
 
     def run(self, store: Store, advance: Advance) -> None:
-        store.compact(advance, before_shrinking=lambda: _save_norms(store, self.statistics))
+        pages, _ = store.pages()
+        store.compact(advance, before_shrinking=lambda: _save_norms(store, self.statistics, pages))
 
 
 @dataclass(frozen=True)
@@ -83,13 +86,19 @@ def _statistics(backend: Backend) -> Statistics:
     return Statistics.summed(backend.run(ReadStatistics()))
 
 
-def _save_norms(store: Store, statistics: Statistics) -> None:
-    """Bring the stored sums up to date, so that no process has to start from old ones."""
+def _save_norms(store: Store, statistics: Statistics, most_pages: float = math.inf) -> None:
+    """Bring the stored sums up to date, so that no process has to start from old ones.
+
+    They are only a cache, so new ones are left out if the file would need over `most_pages`.
+    """
     from visword.search.norms import current_sums
 
     with store.reading() as snapshot:
         computed = current_sums(snapshot, statistics)
     for segment, name, arrays in computed:
+        pages, free = store.pages()
+        needed = math.ceil(sum(array.nbytes for array in arrays) / PAGE_BYTES) + 1
         with store.writing() as snapshot:
-            if any(state.id == segment for state in snapshot.inventory.segments):
+            has_room = pages - free + needed <= most_pages or cells.size(snapshot.connection, name)
+            if has_room and any(state.id == segment for state in snapshot.inventory.segments):
                 cells.write_arrays(snapshot.connection, name, arrays)

@@ -22,6 +22,8 @@ from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.batch import Batch, StoredImage
 from visword_storage.catalogue.entries import Entry
 from visword_storage.lookups import EncodedFeatures
+from visword_storage.postings import changes
+from visword_storage.postings.merge_policy import COMPACT
 from visword_storage.postings.records import Encoded
 from visword_storage.postings.segment import Segment
 from visword_storage.snapshot import Snapshot
@@ -78,7 +80,9 @@ def _rehearse(probe: Probe, words: int) -> None:
         with closing(Store(path, False, 0, 0)) as store:
             for key in "ab":
                 store.commit(Batch(images=[StoredImage(Entry(key, probe.size), image)]))
-                store.compact(lambda steps: None, lambda: None)
+                with store.writing() as snapshot:
+                    changes.fold(snapshot.connection, snapshot.inventory)
+            store.merge(COMPACT)
             with file_part(store) as part:
                 part.read(EncodedFeatures(), [found] if (found := part.find("a")) else [])
                 for scoring in SCORINGS:

@@ -13,6 +13,7 @@ from sqlalchemy.exc import DBAPIError
 from visword_storage.errors import IndexChangedError, IndexFileError, ViswordError
 from visword_storage.file import files, history, log
 from visword_storage.file.forks import gate
+from visword_storage.file.interrupts import deferred, shielded_contextmanager
 from visword_storage.file.locks import turn_to_write
 from visword_storage.file.partial import sync_file, sync_folder
 from visword_storage.file.pool import Link, Pool
@@ -36,7 +37,7 @@ class Database:
         self._log_limit = LOG_BYTES
         weakref.finalize(self, self._pool.close_idle)
 
-    @contextmanager
+    @shielded_contextmanager
     def reading(self, nested: bool = False) -> Iterator[Connection]:
         """A connection that sees one commit. `nested` if the caller holds another already."""
         with self._borrowed(nested) as link:
@@ -46,7 +47,7 @@ class Database:
             if not link.uses_log:
                 self._pool.require_current(link)
 
-    @contextmanager
+    @shielded_contextmanager
     def writing(self) -> Iterator[Connection]:
         """A transaction that is durable when the block ends, and undone if it raises."""
         with self._turn() as link:
@@ -77,7 +78,7 @@ class Database:
 
     def empty_log(self) -> None:
         """Fold the log into the file, which only then shrinks. A long reader can prevent it."""
-        with self._turn() as link:
+        with deferred(), self._turn() as link:
             if _fold(link, LONGEST_WAIT_SECONDS):
                 self._sync_log()
 
@@ -88,7 +89,7 @@ class Database:
         """Calls under way end as usual."""
         self._closed = True
         if self._pool.has_idle():
-            with gate.entered(nested=True):
+            with deferred(), gate.entered(nested=True):
                 self._fold_if_free()
                 self.close_idle()
 

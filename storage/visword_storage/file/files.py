@@ -3,8 +3,10 @@
 import os
 import re
 import sqlite3
+import weakref
 from contextlib import closing
 from pathlib import Path, PurePath
+from typing import Any
 from urllib.parse import quote
 
 from visword_storage.errors import IndexBusyError, IndexDamagedError, IndexFileError, ViswordError
@@ -15,6 +17,23 @@ NETWORK_FILE_SYSTEMS = re.compile(
     "nfs4?|cifs|smb3|smbfs|afpfs|afs|ceph|glusterfs|lustre|gpfs|beegfs|9p|webdav|davfs"
     "|sshfs|s3fs|gcsfuse|rclone"
 )
+
+
+class _Connection(sqlite3.Connection):
+    """Closing it closes its cursors. One that a traceback holds would keep the file locked."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._cursors: weakref.WeakSet[sqlite3.Cursor] = weakref.WeakSet()
+
+    def cursor(self, *arguments: Any, **options: Any) -> Any:
+        self._cursors.add(cursor := super().cursor(*arguments, **options))
+        return cursor
+
+    def close(self) -> None:
+        while self._cursors:
+            self._cursors.pop().close()
+        super().close()
 
 
 def connect(path: Path, access: str, timeout: float = 0) -> sqlite3.Connection:
@@ -28,6 +47,7 @@ def connect(path: Path, access: str, timeout: float = 0) -> sqlite3.Connection:
         f"{uri(path)}?{access}",
         timeout=timeout,
         uri=True,
+        factory=_Connection,
         isolation_level=None,
         check_same_thread=False,
     )

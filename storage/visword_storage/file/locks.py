@@ -6,8 +6,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from visword_storage.errors import IndexBusyError, IndexFileError
+from visword_storage.file.interrupts import allow_now, shielded_contextmanager
 
 POLL_SECONDS = 0.002
+INTERRUPTIBLE_SECONDS = 0.1  # how soon Ctrl-C ends a wait
 
 
 @contextmanager
@@ -40,17 +42,26 @@ def turn_to_connect(index: Path, timeout: float) -> Iterator[None]:
         yield
 
 
-@contextmanager
+@shielded_contextmanager
 def held(path: Path, deadline: float) -> Iterator[None]:
     """Raises TimeoutError at a deadline on the monotonic clock."""
     from filelock import FileLock
 
-    with FileLock(path).acquire(max(0, deadline - time.monotonic()), POLL_SECONDS):
+    lock = FileLock(path, thread_local=False)
+    while not lock.is_locked:
+        left = max(0, deadline - time.monotonic())
         try:
-            yield
-        finally:
-            with suppress(OSError):  # filelock starts again if the file that it won is gone
-                path.unlink()
+            lock.acquire(min(left, INTERRUPTIBLE_SECONDS), POLL_SECONDS)
+        except TimeoutError:
+            if left <= INTERRUPTIBLE_SECONDS:
+                raise
+            allow_now()
+    try:
+        yield
+    finally:
+        with suppress(OSError):  # filelock starts again if the file that it won is gone
+            path.unlink()
+        lock.release()
 
 
 @contextmanager

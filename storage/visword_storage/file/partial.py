@@ -8,12 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from visword_storage.file.interrupts import shielded_contextmanager
 from visword_storage.file.locks import held
 
 PREFIX = "visword-partial-"  # not hidden: what a killed writer leaves can be as large as an index
 
 
-@contextmanager
+@shielded_contextmanager
 def partial_file(path: Path) -> Iterator[Path]:
     """Yield a path of the same name in a new folder beside `path`, and then delete that folder.
 

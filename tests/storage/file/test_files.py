@@ -121,3 +121,14 @@ def test_a_long_lived_index_does_not_collect_dead_blob_handles(closed_index, mon
         for _ in range(100):  # each opens some forty blobs
             index.search(invented.numbered(1))
         assert dead_references() < before + 1000
+
+
+def test_compact_never_makes_a_file_larger(photo_index, tmp_path):
+    """With a vocabulary of full size, a segment's directory and norms take whole pages."""
+    features = photo_index.extract(photo("astronaut"))
+    with visword.Index.create(tmp_path / "a.db", vocabulary=photo_index.vocabulary) as index:
+        for count in (3, 130):
+            index.put_many((f"{count}/{n}", features) for n in range(count))
+            before = index.path.stat().st_size
+            index.compact()
+            assert index.path.stat().st_size <= before

@@ -1,4 +1,4 @@
-"""Set VISWORD_KILLS=200 for the long run."""
+"""Set VISWORD_KILLS=1000 for the long run."""
 
 import itertools
 import os
@@ -7,6 +7,8 @@ import signal
 import subprocess
 import sys
 import time
+import traceback
+from contextlib import ExitStack
 
 import numpy as np
 import psutil
@@ -14,78 +16,163 @@ import pytest
 
 import visword
 from tests import invented
+from visword_storage.errors import IndexChangedError
 
-KILLS = int(os.environ.get("VISWORD_KILLS", "12"))
+KILLS = int(os.environ.get("VISWORD_KILLS", "24"))
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+OPERATIONS = {
+    "put": 0.4,
+    "put_many": 0.15,
+    "remove": 0.15,
+    "compact": 0.05,
+    "read": 0.13,  # starts or ends a long read, during which commits stay in the log
+    "restore": 0.06,
+    "deploy": 0.06,
+}
+BEFORE_THE_KILL = ["nothing", "nothing", "move"]
+AFTER_THE_KILL = ["nothing", "move", "move and reuse the name", "copy over", "move over", "restore"]
 
 
 def operations(seed):
     """An endless series of (name, changes): each maps keys to image numbers, or to None."""
     random = np.random.default_rng(seed)
     while True:
-        name = random.choice(["put", "put_many", "remove", "compact"], p=[0.5, 0.2, 0.2, 0.1])
-        count = {"put": 1, "compact": 0}.get(name, random.integers(2, 12))
-        keys = [f"k{n}" for n in random.integers(80, size=count)]
+        name = random.choice(list(OPERATIONS), p=list(OPERATIONS.values()))
+        count = {"put": 1, "put_many": random.integers(2, 12), "remove": random.integers(2, 12)}
+        keys = [f"k{n}" for n in random.integers(80, size=count.get(name, 0))]
         yield name, {key: None if name == "remove" else int(random.integers(999)) for key in keys}
 
 
-def perform(index, name, changes):
-    if name == "compact":
-        return index.compact()
-    if name == "remove":
-        return index.remove(list(changes))
-    items = [(key, invented.numbered(n), {"number": n}) for key, n in changes.items()]
-    return index.put(*items[0]) if name == "put" else index.put_many(items)
+def items(state):
+    return [(key, invented.numbered(number), {"number": number}) for key, number in state.items()]
 
 
-def applied(state, changes):
+def write_until_killed(path, backup, seed, acknowledge):
+    index, long_read = visword.Index.open(path), None
+    for name, changes in operations(seed):
+        match name:
+            case "put":
+                index.put(*items(changes)[0])
+            case "put_many":
+                index.put_many(items(changes))
+            case "remove":
+                index.remove(list(changes))
+            case "compact":
+                index.compact()
+            case "read" if long_read:
+                long_read = long_read.close()
+            case "read":
+                long_read = ExitStack()
+                long_read.enter_context(index.backend.store.reading())
+            case "restore":
+                visword.restore(backup, path)
+                index.reopen()
+            case "deploy":
+                os.replace(shutil.copy(backup, f"{backup}.next"), path)
+                index.reopen()
+        acknowledge()
+
+
+def after(state, operation, backed_up):
+    name, changes = operation
+    if name in ("restore", "deploy"):
+        return backed_up
     return {key: number for key, number in (state | changes).items() if number is not None}
 
 
-def acknowledged_before_a_kill(path, seed, seconds):
+def acknowledged_before_a_kill(path, backup, seed, seconds, moved_to):
+    """The writer may also stop by itself, but only because its file has been moved."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
         try:
-            index = visword.Index.open(path)
-            for operation in operations(seed):
-                perform(index, *operation)
-                os.write(writing, b".")
+            write_until_killed(path, backup, seed, lambda: os.write(writing, b"."))
+        except IndexChangedError:
+            time.sleep(600 * bool(moved_to))
+        except BaseException:
+            traceback.print_exc()
         finally:
             os._exit(1)
     os.close(writing)
     with open(reading, "rb") as acknowledgements:
         first = acknowledgements.read(1)
         time.sleep(seconds)
+        if moved_to:
+            path.rename(moved_to)
+            time.sleep(seconds / 10)
         os.kill(child, signal.SIGKILL)
         assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == -signal.SIGKILL
         return len(first + acknowledgements.read())
 
 
+def checked_state(path):
+    with visword.Index.open(path, timeout=0) as index:
+        index.check()
+        return {entry.key: entry.metadata["number"] for entry in index.entries()}
+
+
+def assert_scores_of_a_fresh_index(path, state):
+    with (
+        visword.Index.open(path) as index,
+        visword.Index.create(path.with_name("fresh.db"), vocabulary=index.vocabulary) as fresh,
+    ):
+        fresh.put_many(items(state))
+        for scoring in ("signature", "tfidf"):
+            expected = invented.scores(fresh, invented.numbered(3), scoring)
+            found = invented.scores(index, invented.numbered(3), scoring)
+            assert found == pytest.approx(expected, abs=1e-5)
+    fresh.path.unlink()
+
+
 def test_what_was_acknowledged_survives_kill_9(toy_index, tiny_segments, tmp_path):
-    state, random, query = {}, np.random.default_rng(0), invented.numbered(3)
-    for name, changes in itertools.islice(operations(10**6), 30):  # loads the kernels, too
-        perform(toy_index, name, changes)
-        state = applied(state, changes)
+    path, backup, random = toy_index.path, tmp_path / "backup.db", np.random.default_rng(0)
+    state = backed_up = {f"k{number}": number for number in range(30)}
+    toy_index.put_many(items(state))
+    toy_index.warm()  # so that no child has to load kernels
+    toy_index.backup(backup)
     toy_index.close()
+    visword.restore(backup, path)
 
     for seed in range(KILLS):
-        done = acknowledged_before_a_kill(toy_index.path, seed, random.uniform(0, 0.3))
-        *acknowledged, (_, under_way) = itertools.islice(operations(seed), done + 1)
-        for _, changes in acknowledged:
-            state = applied(state, changes)
-        with (
-            visword.Index.open(toy_index.path, timeout=0) as index,
-            visword.Index.create(tmp_path / "fresh.db", vocabulary=index.vocabulary) as fresh,
-        ):
-            index.check()
-            found = {entry.key: entry.metadata["number"] for entry in index.entries()}
-            assert found in (state, applied(state, under_way))
-            state = found
-            perform(fresh, "put_many", state)
-            for scoring in ("signature", "tfidf"):
-                expected = invented.scores(fresh, query, scoring)
-                assert invented.scores(index, query, scoring) == pytest.approx(expected, abs=1e-5)
-        fresh.path.unlink()
+        before, afterwards = random.choice(BEFORE_THE_KILL), random.choice(AFTER_THE_KILL)
+        elsewhere = path.with_name(f"{seed}.db")
+        moved_to = elsewhere if before == "move" else None
+        done = acknowledged_before_a_kill(path, backup, seed, random.uniform(0, 0.15), moved_to)
+        *acknowledged, under_way = itertools.islice(operations(seed), done + 1)
+        states = [state]
+        for operation in (*acknowledged, under_way):
+            states.append(after(states[-1], operation, backed_up))
+        possible = states[-2:]
+
+        if moved_to and path.exists():  # the writer put another file at the path it had lost
+            assert checked_state(moved_to) in states
+            moved_to.unlink()
+        elif moved_to:
+            path = moved_to
+        elif afterwards.startswith("move") and afterwards != "move over":
+            path.rename(elsewhere)
+            if afterwards == "move and reuse the name":
+                assert checked_state(shutil.copy(backup, path)) == backed_up
+                path.unlink()
+            path = elsewhere
+        elif afterwards != "nothing":
+            possible = [backed_up]
+            if afterwards == "restore":
+                visword.restore(backup, path)
+            elif afterwards == "copy over":
+                shutil.copy(backup, path)
+            else:
+                os.replace(shutil.copy(backup, elsewhere), path)
+
+        state = checked_state(path)
+        assert state in possible, (seed, before, afterwards)
+        if seed % 8 == 7:
+            assert_scores_of_a_fresh_index(path, state)
+            backup.unlink()
+            with visword.Index.open(path) as index:
+                index.backup(backup)
+            backed_up = state
 
 
 ADD_FOR_EVER = """
