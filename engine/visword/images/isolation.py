@@ -18,7 +18,7 @@ elsewhere: ContextVar[Elsewhere | None] = ContextVar("elsewhere", default=None)
 
 
 def isolated[Read: Callable[..., Any]](read: Read) -> Read:
-    """Mark a module's function that opens its first argument. A file is then read `elsewhere`."""
+    """Mark a function whose first argument is an image. A file is then read `elsewhere`."""
 
     @functools.wraps(read)
     def read_safely(image: Any, *arguments: Any, **options: Any) -> Any:

@@ -9,6 +9,7 @@ from PIL import ExifTags, Image
 from visword.errors import ImageError
 from visword.images.decode import ImageInput, Region, decode
 from visword.images.document import Pixels
+from visword.images.isolation import isolated
 from visword.images.opening import opened
 from visword.matching.alignment import Size, scaling, size_of
 
@@ -37,8 +38,9 @@ class Planes:
     def of(cls, rgb: np.ndarray, size: Size | None = None) -> Planes:
         return cls(_luma_and_chroma(rgb), size or size_of(rgb))
 
-    @classmethod
-    def read(cls, image: ImageInput, region: Region | None = None) -> Planes:
+    @staticmethod
+    @isolated
+    def read(image: ImageInput, region: Region | None = None) -> Planes:
         """At full size. Only a file's bytes give traits. Raises ImageError."""
         with opened(image) as canvas:
             if canvas.size[0] * canvas.size[1] > MOST_PIXELS:
@@ -53,7 +55,7 @@ class Planes:
                 opacity = decode(alpha, region=region).pixels
                 layers += (opacity,) if opacity.min() < 255 else ()
             traits = _traits(stored, image) if isinstance(image, bytes) else Traits()
-        return cls(layers, size_of(rgb), traits)
+        return Planes(layers, size_of(rgb), traits)
 
     @property
     def luma(self) -> np.ndarray:
