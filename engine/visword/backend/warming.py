@@ -46,7 +46,7 @@ class LoadPostings:
 def load_kernels(searcher: Searcher) -> None:
     """Load or compile all that a search runs, and the collection's own tables."""
     probes = searcher.probes_of(_noise(searcher.vocabulary, searcher.settings.extraction))
-    _rehearse(probes[0], len(searcher.vocabulary))
+    _rehearse(probes[0], searcher.vocabulary)
     for scoring in SCORINGS:
         searcher.run(probes, SearchOptions(scoring=scoring))
 
@@ -70,13 +70,13 @@ def _noise(vocabulary: Vocabulary, settings: Extraction) -> Views:
         return Views([lone], (0, 0, 1, 1))
 
 
-def _rehearse(probe: Probe, words: int) -> None:
+def _rehearse(probe: Probe, vocabulary: Vocabulary) -> None:
     """Store, merge and find the probe in an index of its own, as the real one may be empty."""
     image = Encoded(
         probe.bag.words, np.zeros(len(probe.bag.words), np.uint32), probe.bag.signatures
     )
     with suppress(OSError, IndexFileError), tempfile.TemporaryDirectory() as folder:
-        Store.create(path := Path(folder).resolve() / "rehearsal", words, {})
+        Store.create(path := Path(folder).resolve() / "rehearsal", len(vocabulary), {})
         with closing(Store(path, False, 0, 0)) as store:
             for key in "ab":
                 store.commit(Batch(images=[StoredImage(Entry(key, probe.size), image)]))
@@ -86,4 +86,4 @@ def _rehearse(probe: Probe, words: int) -> None:
             with file_part(store) as part:
                 part.read(EncodedFeatures(), [found] if (found := part.find("a")) else [])
                 for scoring in SCORINGS:
-                    search(part, [probe], SearchOptions(scoring=scoring), 1)
+                    search(part, vocabulary, [probe], SearchOptions(scoring=scoring), 1)

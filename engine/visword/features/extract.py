@@ -23,13 +23,16 @@ def extract(image: Image, features: str = "sift") -> Features:
 
 def extract_with(settings: Extraction, image: Image, region: Region | None = None) -> Features:
     """The features of an image, or of a region of it. There is at least one, or an embedding."""
-    if isinstance(image, Features):
-        found = image if region is None else _within(image, region)
-        if settings.weights is None and found.embedding is not None:
-            found = replace(found, embedding=None)
-    else:
+    if not isinstance(image, Features):
         picture = decode_for(settings, image, region, sample=settings.weights is not None)
-        found = detect(settings, picture)
+        return nonempty(detect(settings, picture), region)
+    found = image if region is None else _within(image, region)
+    if settings.weights is None and found.embedding is not None:
+        found = replace(found, embedding=None)
+    return nonempty(found, region)
+
+
+def nonempty(found: Features, region: Region | None) -> Features:
     if not len(found) and found.embedding is None:
         where = "image" if region is None else "region"
         raise NoFeaturesError(f"no features: the {where} is blank, too small or too smooth")

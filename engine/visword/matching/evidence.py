@@ -1,10 +1,24 @@
-"""Kernels that weigh how well a query and a stored image agree. Only the pair itself counts."""
+"""Kernels that weigh how well the geometry of two pictures agrees. Only the pair itself counts.
+
+A few shared words propose a mapping. It then gathers all features that it brings together and whose
+words are similar, as in guided matching (Hartley and Zisserman 2004, section 4.8).
+"""
 
 import numpy as np
 
+from visword.matching.correspondence import (
+    MOST_PAIRS,
+    count_rivals,
+    grid_of,
+    keep_similar,
+    pair_nearby,
+    pair_words,
+    place_pairs,
+    unpack_frames,
+)
+from visword.matching.coverage import one_to_one, span
 from visword.matching.fitting import (
     FOUND_X,
-    FOUND_Y,
     IMAGINARY,
     LEAST_FOR_PERSPECTIVE,
     QUERY_X,
@@ -16,41 +30,47 @@ from visword.matching.fitting import (
     refine,
     refit,
 )
-from visword.vocabulary.geometry import DEGREES, POSITION_STEPS, SIZES
 from visword_storage.compiled import inlined, kernel, routine
 
-MATCH, INLIERS, EXACT, QUERY_SPAN, FOUND_SPAN, MODEL = range(6)  # columns of a row of evidence
+MATCH, INLIERS, DISTINCT, EXACT, SPAN, MODEL = range(6)  # columns of a row of evidence
 COLUMNS = MODEL + 9
 
-LEAST_INLIERS = 12  # for a match
+LEAST_SEEDS = 3  # shared words that agree on a mapping, before it is tried
+LEAST_TO_GROW = 8  # inliers of a first round that earn another
+MOST_ROUNDS = 8
+LEAST_GAIN = 1.04  # from one round to the next, to go on
+MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers than the object
+PATCH = 0.07
+RIVALS_SAMPLED = 48  # inliers
+
+LEAST_SUPPORT = 13  # for a match: distinct inliers, times their share of all inliers
+PATTERN_DISTINCT, PATTERN_EXACT, PATTERN_EXACT_SHARE = 20, 50, 0.25  # or all of these
+SURE_WEIGHT = 0.6  # of the inliers that spans are measured on; chance scatters weaker ones
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
-MOST_PAIRS = 6000
-MOST_REPEATS = 8  # features of one word that are paired, on each side
-MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers than the object
-SAME_PLACE = 0.005  # SIFT puts several features at one place, and they count once
-PATCH = 0.07
-CELLS = 24  # across the grid on which spans are measured
-SAMPLED = 96  # inliers whose spacing is measured
-LINE_HEIGHT = 1 / 6  # of a picture: the most that a caption or a watermark's text takes
-LEAST_OFF_LINE = 5  # inliers; chance adds fewer to those on such a line
-
-_COSINES, _SINES = np.cos(np.radians(DEGREES)), np.sin(np.radians(DEGREES))
 
 
 @inlined
-def _is_match(evidence: np.ndarray, is_level: bool) -> bool:
+def _is_beyond_repeats(evidence: np.ndarray) -> bool:
+    """Any two pages in one font have hundreds of inliers, but few distinct and few exact ones."""
+    inliers, distinct, exact = evidence[INLIERS], evidence[DISTINCT], evidence[EXACT]
+    fits_exactly = exact >= max(PATTERN_EXACT, PATTERN_EXACT_SHARE * inliers)
+    is_same_pattern = fits_exactly and distinct >= PATTERN_DISTINCT
+    return is_same_pattern or distinct * distinct >= LEAST_SUPPORT * inliers
+
+
+@inlined
+def _is_beyond_stamp(evidence: np.ndarray, is_level: bool) -> bool:
     """Many or mostly exact inliers, on a small part of both pictures, are the mark of a stamp.
 
     One mapping may cover a logo and a caption but fit only one exactly, so level inliers all count.
     """
     exact, inliers = evidence[EXACT], evidence[INLIERS]
     many = (inliers if is_level else exact) / STAMP_INLIERS
-    stamped = min(max(many, exact / max(inliers, 1.0) - 0.4), 1.0)
-    needed = LEAST_SPAN + stamped * (STAMP_SPAN - LEAST_SPAN)
-    return max(evidence[QUERY_SPAN], evidence[FOUND_SPAN]) >= needed
+    stamped = min(max(many, exact / inliers - 0.4), 1.0)
+    return evidence[SPAN] >= LEAST_SPAN + stamped * (STAMP_SPAN - LEAST_SPAN)
 
 
 @inlined
@@ -63,112 +83,96 @@ def _are_level(pairs: np.ndarray, chosen: np.ndarray) -> bool:
 
 @kernel
 def gather_evidence(
-    query: tuple, starts: np.ndarray, words: np.ndarray, geometry: np.ndarray, shapes: np.ndarray,
-    evidence: np.ndarray, links: np.ndarray
-) -> None:  # fmt: skip
+    query: tuple, lexicon: tuple, images: tuple, evidence: np.ndarray, partners: np.ndarray
+) -> None:
     """Fill a row of `evidence` for each stored image.
 
-    `query` is (slots, bag starts, bag members, frames, shape): `slots[word]` is 1 + the word's
-    place in the bag, or 0, and `frames` (4, n) holds each feature's x, y and the complex inverse
-    of its size and angle. `shapes` are widths and heights, of area 1. `links` (2, MOST_PAIRS)
-    receives the last image's inliers, as query feature and stored feature.
+    `query` is (firsts, words, geometry, shape): see `pair_words`. `lexicon` is the centroids, and
+    the squared distance within which two are similar. `images` is (starts, words, geometry,
+    shapes). Shapes are widths and heights, of area 1. For each stored feature that is an inlier,
+    `partners` receives the query's feature.
     """
-    slots, bag_starts, members, frames, query_shape = query
+    firsts, own_words, own_geometry, own_shape = query
+    starts, all_words, all_geometry, shapes = images
+    own_frames = unpack_frames(own_geometry, own_shape)
+    own = (own_words, own_frames, grid_of(own_frames, own_shape))
+    seeds, seeded = np.empty((7, MOST_PAIRS), np.float32), np.empty((2, MOST_PAIRS), np.int32)
     pairs, who = np.empty((7, MOST_PAIRS), np.float32), np.empty((2, MOST_PAIRS), np.int32)
     agree, chosen = np.empty(MOST_PAIRS, np.uint8), np.empty(MOST_PAIRS, np.int32)
-    trial = np.empty(COLUMNS)
+    nearby, trial = np.empty((2, 8 * MOST_PAIRS), np.int32), np.empty(COLUMNS)
+    model = trial[MODEL:]
     for image in range(len(evidence)):
         first, end = starts[image], starts[image + 1]
-        points = np.empty((2, end - first), np.float32)
-        for f in range(end - first):
-            x, y = geometry[first + f] & 1023, geometry[first + f] >> 10 & 1023
-            points[0, f] = ((x + 0.5) / POSITION_STEPS - 0.5) * shapes[image, 0]
-            points[1, f] = ((y + 0.5) / POSITION_STEPS - 0.5) * shapes[image, 1]
-        count = _pair_up(slots, bag_starts, members, words[first:end], who, pairs)
-        for j in range(count):
-            own, other = who[0, j], geometry[first + who[1, j]]
-            size = SIZES[other >> 20 & 63]
-            real, imaginary = size * _COSINES[other >> 26], size * _SINES[other >> 26]
-            pairs[QUERY_X, j], pairs[QUERY_Y, j] = frames[0, own], frames[1, own]
-            pairs[FOUND_X, j], pairs[FOUND_Y, j] = points[0, who[1, j]], points[1, who[1, j]]
-            pairs[REAL, j] = real * frames[2, own] - imaginary * frames[3, own]
-            pairs[IMAGINARY, j] = real * frames[3, own] + imaginary * frames[2, own]
-
+        words, geometry, shape = all_words[first:end], all_geometry[first:end], shapes[image]
+        seed_count = pair_words(firsts, own_words, words, seeded, seeds)
+        place_pairs(own_frames, geometry, shape, seeded, seed_count, seeds)
         for _ in range(MOST_MAPPINGS):
-            model = trial[MODEL:]
-            if count < 2 or best_similarity(pairs, count, model, agree) < 3:
+            if seed_count < LEAST_SEEDS:
                 break
-            refine(pairs, count, model, agree)
-            inliers = _one_to_one(pairs, count, agree, chosen)
-            trial[INLIERS] = inliers
-            trial[EXACT] = trial[QUERY_SPAN] = trial[FOUND_SPAN] = 0
-            if inliers >= LEAST_INLIERS:
-                some = chosen[:inliers]
-                trial[QUERY_SPAN] = _span(pairs[QUERY_X:], some, frames, query_shape)
-                trial[FOUND_SPAN] = _span(pairs[FOUND_X:], some, points, shapes[image])
-                trial[EXACT] = _sharpen(pairs, count, some, model)
-            trial[MATCH] = _is_match(trial, _are_level(pairs, chosen[:inliers]))
-            if trial[MATCH] or inliers > evidence[image, INLIERS]:
+            votes = best_similarity(seeds, seed_count, model, agree)
+            if votes < LEAST_SEEDS:
+                break
+            if votes > LEAST_SEEDS:
+                refine(seeds, seed_count, model, agree)
+            frames = unpack_frames(geometry, shape)
+            found = (words, frames, geometry, shape)
+            count = _grow(own, found, lexicon, model, (nearby, who, pairs, agree))
+            inliers = chosen[: one_to_one(pairs, count, agree, chosen)]
+
+            trial[:MODEL] = 0
+            trial[INLIERS] = len(inliers)
+            trial[DISTINCT] = _distinct(lexicon[0], own_words, words, frames, who, inliers)
+            if trial[DISTINCT] >= LEAST_SUPPORT:
+                sure = inliers[pairs[WEIGHT][inliers] >= SURE_WEIGHT]
+                own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
+                trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
+                trial[EXACT] = _sharpen(pairs, count, inliers, model)
+                is_level = _are_level(pairs, inliers)
+                trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
+
+            if trial[MATCH] or trial[DISTINCT] > evidence[image, DISTINCT]:
                 for column in range(COLUMNS):
                     evidence[image, column] = trial[column]
-                for j in range(inliers):
-                    links[0, j], links[1, j] = who[0, chosen[j]], who[1, chosen[j]]
-            if trial[MATCH] or inliers < LEAST_INLIERS:
+                partners[first:end] = -1
+                for j in inliers:
+                    partners[first + who[1, j]] = who[0, j]
+            if trial[MATCH] or trial[DISTINCT] < LEAST_SUPPORT:
                 break
-            count = _drop(pairs, who, count, agree)
+            seed_count = _drop(seeds, seeded, seed_count, pairs, inliers)
 
 
 @routine
-def _pair_up(
-    slots: np.ndarray, bag_starts: np.ndarray, members: np.ndarray, words: np.ndarray,
-    who: np.ndarray, pairs: np.ndarray
-) -> int:  # fmt: skip
-    """Pair features that share a word. If there are too many, words that repeat give fewer."""
-    most = MOST_REPEATS
-    while True:
-        count = end = 0
-        for first in range(len(words)):
-            slot = slots[np.uint32(words[first])]
-            if slot == 0 or first < end:
-                continue
-            end = first + 1
-            while end < len(words) and words[end] == words[first]:
-                end += 1
-            low, high = bag_starts[slot - 1], bag_starts[slot]
-            weight = 1 / np.sqrt((high - low) * (end - first))
-            for own in range(low, min(high, low + most)):
-                for other in range(first, min(end, first + most)):
-                    if count < MOST_PAIRS:
-                        who[0, count], who[1, count] = members[own], other
-                        pairs[WEIGHT, count] = weight
-                        count += 1
-        if count < MOST_PAIRS or most == 1:
-            return count
-        most //= 2
+def _grow(own: tuple, found: tuple, lexicon: tuple, model: np.ndarray, work: tuple) -> int:
+    """Pair features under the model and refit it, for as long as that gains inliers.
+
+    Returns the number of pairs, of which `agree` marks the inliers.
+    """
+    own_words, own_frames, grid = own
+    words, frames, geometry, shape = found
+    nearby, who, pairs, agree = work
+    count = total = 0
+    for _ in range(MOST_ROUNDS):
+        count = pair_nearby(grid, frames, model, nearby)
+        count = keep_similar(lexicon, own_words, words, nearby, count, who, pairs)
+        place_pairs(own_frames, geometry, shape, who, count, pairs)
+        agree[:count] = 1
+        before, total = total, refine(pairs, count, model, agree)
+        if total < LEAST_TO_GROW or total <= LEAST_GAIN * before + 2:
+            break
+    return count
 
 
 @routine
-def _one_to_one(pairs: np.ndarray, count: int, agree: np.ndarray, chosen: np.ndarray) -> int:
-    """Choose inliers so that each place, in either picture, is used once."""
-    total, taken = 0, np.zeros((2, 256, 32), np.uint8)  # a bit a place; far places may share one
-    for j in range(count):
-        if not agree[j]:
-            continue
-        x, y = (
-            int(pairs[QUERY_X, j] / SAME_PLACE + 4096),
-            int(pairs[QUERY_Y, j] / SAME_PLACE + 4096),
-        )
-        u, v = (
-            int(pairs[FOUND_X, j] / SAME_PLACE + 4096),
-            int(pairs[FOUND_Y, j] / SAME_PLACE + 4096),
-        )
-        own, other = (0, y & 255, x >> 3 & 31), (1, v & 255, u >> 3 & 31)
-        if not (taken[own] >> (x & 7) | taken[other] >> (u & 7)) & 1:
-            taken[own] |= 1 << (x & 7)
-            taken[other] |= 1 << (u & 7)
-            chosen[total] = j
-            total += 1
-    return total
+def _distinct(
+    centroids: np.ndarray, own_words: np.ndarray, words: np.ndarray, frames: np.ndarray,
+    who: np.ndarray, inliers: np.ndarray
+) -> float:  # fmt: skip
+    """Inliers, each counted as 1 / n if n features of the found picture suit it as well."""
+    sampled, total = min(len(inliers), RIVALS_SAMPLED), 0.0
+    for i in range(sampled):
+        j = inliers[i * len(inliers) // sampled]
+        total += 1 / (1 + count_rivals(centroids, own_words[who[0, j]], words, frames, who[1, j]))
+    return total * len(inliers) / max(sampled, 1)
 
 
 @routine
@@ -185,16 +189,18 @@ def _sharpen(pairs: np.ndarray, count: int, chosen: np.ndarray, model: np.ndarra
 
 
 @routine
-def _drop(pairs: np.ndarray, who: np.ndarray, count: int, agree: np.ndarray) -> int:
-    """Drop a rejected mapping's patches of the query, or their leftovers would form another."""
+def _drop(
+    seeds: np.ndarray, seeded: np.ndarray, count: int, pairs: np.ndarray, rejected: np.ndarray
+) -> int:
+    """Drop the seeds around a rejected mapping's inliers, or they would propose it again."""
     kept, used = 0, np.zeros((64, 64), np.uint8)
+    for j in rejected:
+        used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])] = 1
     for j in range(count):
-        used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])] |= agree[j]
-    for j in range(count):
-        if not used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])]:
-            for row in range(len(pairs)):
-                pairs[row, kept] = pairs[row, j]
-            who[0, kept], who[1, kept] = who[0, j], who[1, j]
+        if not used[_patch(seeds[QUERY_X, j], seeds[QUERY_Y, j])]:
+            for row in range(len(seeds)):
+                seeds[row, kept] = seeds[row, j]
+            seeded[0, kept], seeded[1, kept] = seeded[0, j], seeded[1, j]
             kept += 1
     return kept
 
@@ -202,53 +208,3 @@ def _drop(pairs: np.ndarray, who: np.ndarray, count: int, agree: np.ndarray) -> 
 @inlined
 def _patch(x: float, y: float) -> tuple[int, int]:
     return int(x / PATCH + 4096) & 63, int(y / PATCH + 4096) & 63
-
-
-@inlined
-def _cell(position: float, side: float) -> int:
-    return min(max(int((position / side + 0.5) * CELLS), 0), CELLS - 1)
-
-
-@routine
-def _span(points: np.ndarray, chosen: np.ndarray, features: np.ndarray, shape: np.ndarray) -> float:
-    """The share of a picture's textured cells that the chosen points cover.
-
-    A cell is covered if it is near a point, for their spacing, and within the ellipse of their
-    scatter. So dense logos in two corners cover little. One line of text covers nothing.
-    """
-    count = min(len(chosen), SAMPLED)
-    xs, ys = np.empty(count), np.empty(count)
-    mean_x = mean_y = xx = xy = yy = spacing = 0.0
-    for i in range(count):
-        j = chosen[i * len(chosen) // count]
-        xs[i], ys[i] = points[0, j], points[1, j]
-        mean_x, mean_y = mean_x + xs[i] / count, mean_y + ys[i] / count
-    for i in range(count):
-        on_line = 0
-        for other in range(count):
-            on_line += 0 <= ys[other] - ys[i] < LINE_HEIGHT * shape[1]
-        if count - on_line < LEAST_OFF_LINE:
-            return 0.0
-        x, y = xs[i] - mean_x, ys[i] - mean_y
-        xx, xy, yy = xx + x * x / count, xy + x * y / count, yy + y * y / count
-        nearest = second = 1e9
-        for other in range(count):
-            gap = (xs[other] - xs[i]) ** 2 + (ys[other] - ys[i]) ** 2 if other != i else 1e9
-            nearest, second = min(nearest, gap), min(second, max(nearest, gap))
-        spacing += np.log(second + 1e-6) / count
-    reach = 4 * np.exp(spacing)  # squared: twice the typical distance to the second neighbour
-
-    seen, textured, covered = np.zeros((CELLS, CELLS), np.uint8), 0, 0
-    for f in range(features.shape[1]):
-        cell = _cell(features[0, f], shape[0]), _cell(features[1, f], shape[1])
-        if seen[cell]:
-            continue
-        seen[cell] = 1
-        textured += 1
-        x, y = features[0, f] - mean_x, features[1, f] - mean_y
-        if yy * x * x - 2 * xy * x * y + xx * y * y <= 5 * (xx * yy - xy * xy):
-            for i in range(count):
-                if (xs[i] - features[0, f]) ** 2 + (ys[i] - features[1, f]) ** 2 < reach:
-                    covered += 1
-                    break
-    return covered / textured

@@ -66,11 +66,11 @@ def _vote(pairs: np.ndarray, count: int, i: int, agree: np.ndarray) -> None:
         x, y = real * across - imaginary * down, imaginary * across + real * down
         miss_x, miss_y = pairs[FOUND_X, j] - found_x - x, pairs[FOUND_Y, j] - found_y - y
         near = miss_x * miss_x + miss_y * miss_y < slack + np.float32(DRIFT**2) * (x * x + y * y)
-        agree[j] = near & _alike(pairs[REAL, j], pairs[IMAGINARY, j], real, imaginary)
+        agree[j] = near & alike(pairs[REAL, j], pairs[IMAGINARY, j], real, imaginary)
 
 
 @inlined
-def _alike(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.bool:
+def alike(a: np.float32, b: np.float32, c: np.float32, d: np.float32) -> np.bool:
     gap = (a - c) * (a - c) + (b - d) * (b - d)
     return gap * gap < np.float32(SHAPE_TOLERANCE**2) * (a * a + b * b) * (c * c + d * d)
 
@@ -94,7 +94,7 @@ def mark_inliers(
         limit = np.float32(share) * max(np.float32(LEAST_TOLERANCE), np.float32(TOLERANCE) * scale)
         miss_x, miss_y = pairs[FOUND_X, j] - u, pairs[FOUND_Y, j] - v
         fits = (miss_x * miss_x + miss_y * miss_y < limit * limit) & (depth > 0)
-        agree[j] = fits & _alike(pairs[REAL, j], pairs[IMAGINARY, j], real, imaginary)
+        agree[j] = fits & alike(pairs[REAL, j], pairs[IMAGINARY, j], real, imaginary)
         total += agree[j]
     return total
 

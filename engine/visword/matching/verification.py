@@ -1,14 +1,19 @@
-"""Geometric verification: whether a stored image shows what the query shows, and where."""
+"""Verification: whether a stored image shows what the query shows, and where."""
 
+import itertools
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from visword.features.sketch import Sketch
 from visword.matching import evidence as ev
+from visword.matching.agreement import Agreement
 from visword.matching.outline import Outline
 from visword.matching.probe import Probe
 from visword.vocabulary import geometry
+from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.postings.records import Records
 
 # A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
@@ -18,28 +23,54 @@ COPY_LEAST_EXACT_SHARE = 0.75
 
 @dataclass(frozen=True, eq=False)
 class Verdict:
+    """The likenesses are at most 1, and None where a picture has no sketch or no colour."""
+
     inliers: int
+    distinct: float = 0.0  # inliers, with repeated shapes discounted
     match: bool = False
-    copy: bool = False
+    copy: bool = False  # by geometry alone
     # Of a match: from pixels of the probe, flipped if it is, to pixels of the found image.
     mapping: np.ndarray | None = None
+    features_beside: int = 0  # of a match: the found picture's that lie outside the query
+    palette_likeness: float | None = None  # of the whole pictures
+    colour_likeness: float | None = None  # of a match, place by place
+    detail_likeness: float | None = None  # of a match, place by place
 
 
 def verify(
-    probe: Probe, images: Records, sizes: Sequence[tuple[int, int]], vocabulary_size: int
+    probe: Probe,
+    images: Records,
+    sizes: Sequence[tuple[int, int]],
+    vocabulary: Vocabulary,
+    sketches: Sequence[Sketch | None] | None = None,
 ) -> list[Verdict]:
-    """A verdict on each stored image, of these full sizes."""
-    rows = _gather(probe, images, sizes, vocabulary_size)[0]
-    return [_verdict(probe, row, size) for row, size in zip(rows, sizes, strict=True)]
+    """A verdict on each stored image, of these full sizes. With no sketch, geometry decides."""
+    rows, partners = _gather(probe, images, sizes, vocabulary)
+    own = [slice(first, end) for first, end in itertools.pairwise(images.starts.tolist())]
+    verdicts = [
+        _verdict(probe, row, size, images.geometry[features])
+        for row, size, features in zip(rows, sizes, own, strict=True)
+    ]
+    if probe.sketch is None or sketches is None:
+        return verdicts
+    palettes = probe.sketch.colour_similarities(sketches).tolist()
+    for i, (verdict, sketch) in enumerate(zip(verdicts, sketches, strict=True)):
+        if verdict.match and sketch:
+            inliers = images.geometry[own[i]][partners[own[i]] >= 0]
+            verdict = _with_sketches(verdict, rows[i], probe, sketch, sizes[i], inliers)
+        is_known = not math.isnan(palettes[i])
+        verdicts[i] = replace(verdict, palette_likeness=palettes[i]) if is_known else verdict
+    return verdicts
 
 
 def inlier_points(
-    probe: Probe, image: Records, size: tuple[int, int], vocabulary_size: int
+    probe: Probe, image: Records, size: tuple[int, int], vocabulary: Vocabulary
 ) -> tuple[np.ndarray, np.ndarray]:
     """The inliers with one stored image, as (n, 4) keypoints of the probe and of that image."""
-    (row,), links = _gather(probe, image, [size], vocabulary_size)
-    own, other = links[:, : int(row[ev.INLIERS])]
-    return probe.keypoints[own], geometry.unpack(image.geometry[other], size)
+    partners = _gather(probe, image, [size], vocabulary)[1]
+    is_inlier = partners >= 0
+    own = probe.keypoints[probe.stored_order[partners[is_inlier]]]
+    return own, geometry.unpack(image.geometry[is_inlier], size)
 
 
 def outlines(probe: Probe, mapping: np.ndarray, size: tuple[int, int]) -> tuple[Outline, Outline]:
@@ -75,31 +106,64 @@ def _to_units(x: float, y: float, w: float, h: float) -> np.ndarray:
 
 
 def _gather(
-    probe: Probe, images: Records, sizes: Sequence[tuple[int, int]], vocabulary_size: int
+    probe: Probe, images: Records, sizes: Sequence[tuple[int, int]], vocabulary: Vocabulary
 ) -> tuple[np.ndarray, np.ndarray]:
-    bag, (x, y, w, h) = probe.bag, probe.region
-    slots = np.zeros(vocabulary_size, np.int32)
-    slots[bag.words] = np.arange(1, len(bag.words) + 1)
-    unit, (across, down, size, degrees) = (w * h) ** 0.5, probe.keypoints.T
-    turn, shrink = np.radians(degrees), unit / size
-    position = ((across - x - w / 2) / unit, (down - y - h / 2) / unit)
-    frames = np.array([*position, shrink * np.cos(turn), -shrink * np.sin(turn)], np.float32)
-    query = (slots, bag.starts, bag.members, frames, np.array([w, h]) / unit)
-    shapes = np.array(sizes, np.float64).reshape(-1, 2)
+    words, firsts = probe.stored_words, np.zeros(len(vocabulary), np.int32)
+    distinct, places = np.unique(words, return_index=True)
+    firsts[distinct] = places + 1
+    shapes = np.array([probe.region[2:], *sizes], np.float64)
     shapes /= np.sqrt(shapes.prod(axis=1, keepdims=True))
-    rows, links = np.zeros((len(sizes), ev.COLUMNS)), np.empty((2, ev.MOST_PAIRS), np.int32)
-    ev.gather_evidence(query, images.starts, images.words, images.geometry, shapes, rows, links)
-    return rows, links
+    query = (firsts, words, probe.stored_geometry, shapes[0])
+    lexicon = (vocabulary.quantizer.centroids, vocabulary.quantizer.similar_within)
+    stored = (images.starts, images.words, images.geometry, shapes[1:])
+    rows, partners = np.zeros((len(sizes), ev.COLUMNS)), np.full(len(images.words), -1, np.int32)
+    ev.gather_evidence(query, lexicon, stored, rows, partners)
+    return rows, partners
 
 
-def _verdict(probe: Probe, row: np.ndarray, size: tuple[int, int]) -> Verdict:
-    inliers, model = int(row[ev.INLIERS]), row[ev.MODEL :].reshape(3, 3)
-    if not row[ev.MATCH] or not abs(np.linalg.det(model)) > 1e-12:
-        return Verdict(inliers)
-    mapping = np.linalg.solve(_to_units(0, 0, *size), model @ _to_units(*probe.region))
+def _verdict(probe: Probe, row: np.ndarray, size: tuple[int, int], packed: np.ndarray) -> Verdict:
+    inliers, distinct = int(row[ev.INLIERS]), float(row[ev.DISTINCT])
+    if not row[ev.MATCH] or not abs(np.linalg.det(_model(row))) > 1e-12:
+        return Verdict(inliers, distinct)
+    mapping = np.linalg.solve(_to_units(0, 0, *size), _model(row) @ _to_units(*probe.region))
     is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * inliers
     copy = is_exact and _distortion(probe, mapping, size) <= COPY_MOST_DISTORTION
-    return Verdict(inliers, True, bool(copy), mapping)
+    in_query = project(np.linalg.inv(mapping), geometry.unpack(packed, size)[:, :2])
+    beside = np.count_nonzero(~within(in_query, probe.region))
+    return Verdict(inliers, distinct, True, bool(copy), mapping, int(beside))
+
+
+def _model(row: np.ndarray) -> np.ndarray:
+    return row[ev.MODEL :].reshape(3, 3)
+
+
+def _with_sketches(
+    verdict: Verdict,
+    row: np.ndarray,
+    probe: Probe,
+    sketch: Sketch,
+    size: tuple[int, int],
+    inliers: np.ndarray,
+) -> Verdict:
+    """A match by geometry, once the sketches are asked. `inliers` is their packed geometry."""
+    assert probe.sketch is not None and verdict.mapping is not None
+    own = probe.sketch.pixels[:, ::-1].copy() if probe.mirrored else probe.sketch.pixels
+    to_own, to_other = _to_pixels(own, probe.region), _to_pixels(sketch.pixels, (0, 0, *size))
+    mapping = to_other @ verdict.mapping @ np.linalg.inv(to_own)
+    points = project(to_other, geometry.unpack(inliers, size)[:, :2])
+    agreement = Agreement(own, sketch.pixels, mapping, points)
+    if agreement.refutes(verdict.distinct / verdict.inliers, row[ev.EXACT] / verdict.inliers):
+        return Verdict(verdict.inliers, verdict.distinct)
+    is_coloured = probe.sketch.has_colour and sketch.has_colour
+    colour = agreement.colour_likeness if is_coloured else None
+    return replace(verdict, colour_likeness=colour, detail_likeness=agreement.detail_likeness)
+
+
+def _to_pixels(sketch: np.ndarray, region: Sequence[float]) -> np.ndarray:
+    """From a picture's pixels to those of the sketch of a region of it."""
+    x, y, w, h = region
+    across, down = sketch.shape[1] / w, sketch.shape[0] / h
+    return np.array([[across, 0, -x * across], [0, down, -y * down], [0, 0, 1]])
 
 
 def _distortion(probe: Probe, mapping: np.ndarray, size: tuple[int, int]) -> float:
@@ -107,7 +171,7 @@ def _distortion(probe: Probe, mapping: np.ndarray, size: tuple[int, int]) -> flo
 
     An edit turns by any angle and scales evenly, or turns by right angles and stretches.
     """
-    source = probe.keypoints[:, :2]
+    source = probe.stored_points
     target = project(mapping, source)
     inside = within(target, (0, 0, *size))
     if inside.sum() < 3:

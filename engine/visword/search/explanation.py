@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from visword.errors import ImageError
-from visword.features.extract import Image, extract_with
+from visword.features.extract import Image
 from visword.features.views import extract_views
 from visword.images.decode import Region
 from visword.images.given import detached
@@ -26,7 +26,6 @@ from visword.sources.files import canonical
 from visword.vocabulary.encode import encode
 from visword.vocabulary.vocabulary import Vocabulary, as_vocabulary
 from visword_storage.catalogue.entries import Entry
-from visword_storage.postings.records import Encoded, Records
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,34 +44,40 @@ class Explanation:
     words: tuple[SharedWord, ...]  # largest contribution first
 
 
-def explain(
-    probes: list[Probe], entry: Entry, image: Encoded, statistics: Statistics
-) -> Explanation:
-    """The evidence for whichever of a query's probes suits the image best."""
-    words, record = len(statistics.frequencies), Records.of([image])
-    stored = Probe.of_encoded(image, entry.size)
+@dataclass(frozen=True, eq=False)
+class Other:
+    """The picture that a query is held against, and the collection that it is in."""
+
+    vocabulary: Vocabulary
+    entry: Entry
+    stored: Probe
+    statistics: Statistics
+
+
+def explain(probes: list[Probe], other: Other) -> Explanation:
+    """The evidence for whichever of a query's probes suits the picture best."""
+    stored, size, record = other.stored, other.entry.size, other.stored.as_record()
 
     def rank(probe: Probe) -> tuple[Ranked, list[SharedWord]]:
-        shared = _shared_words(probe, stored, statistics)
-        candidate = Candidate(entry, 0, sum(word.contribution for word in shared))
-        return Ranked(candidate, probe, verify(probe, record, [entry.size], words)[0]), shared
+        shared = _shared_words(probe, stored, other.statistics)
+        candidate = Candidate(other.entry, 0, sum(word.contribution for word in shared))
+        (verdict,) = verify(probe, record, [size], other.vocabulary, [stored.sketch])
+        return Ranked(candidate, probe, verdict), shared
 
     best, shared = max(map(rank, probes), key=lambda pair: pair[0].score)
-    own, other = inlier_points(best.probe, record, entry.size, words)
-    return Explanation(best.hit(), best.probe.as_shown(own), other, tuple(shared))
+    own, partners = inlier_points(best.probe, record, size, other.vocabulary)
+    return Explanation(best.hit(), best.probe.as_shown(own), partners, tuple(shared))
 
 
 def explain_closely(
     probes: list[Probe],
     closer: Callable[[], list[Probe]],
-    entry: Entry,
-    image: Encoded,
-    statistics: Statistics,
+    other: Other,
 ) -> Explanation:
     """As in a search, a closer look may find a match that the first did not."""
-    found = explain(probes, entry, image, statistics)
+    found = explain(probes, other)
     if not found.hit.match and (more := closer()):
-        again = explain(more, entry, image, statistics)
+        again = explain(more, other)
         return again if again.hit.match else found
     return found
 
@@ -92,16 +97,18 @@ def explain_pair(
     query, other = detached(query), detached(other)
     views = extract_views(first_look(settings), region, mirror, query)
     try:
-        features = extract_with(settings.extraction, other)
+        seen = extract_views(settings.extraction, None, False, other)
     except ImageError as error:
         raise type(error)(f"the other image: {error}") from error
     source = canonical(other) if isinstance(other, str | os.PathLike) else None
     every_word_alike = Statistics(1, np.ones(len(vocabulary), np.int32))
     probes = Probe.of_views(vocabulary, views, settings.assignments)
+    (features,) = seen.features
     entry = Entry(source or "", features.size, source)
+    stored = Probe.of_encoded(encode(vocabulary, features), features.size, seen.sketch)
     options = SearchOptions(region=region, mirror=mirror)
     closer = functools.partial(closer_probes, vocabulary, settings, query, options, probes[0], [])
-    found = explain_closely(probes, closer, entry, encode(vocabulary, features), every_word_alike)
+    found = explain_closely(probes, closer, Other(vocabulary, entry, stored, every_word_alike))
     return replace(found, hit=confirm_hit(found.hit, Seen.given(query, region), Seen.given(other)))
 
 

@@ -7,17 +7,16 @@ from dataclasses import dataclass
 from visword.matching.probe import Probe
 from visword.matching.verification import Verdict, outlines
 from visword.search.expansion import expanded
+from visword.search.fusion import fused_score
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.results import Hit, Results
 from visword.search.verifying import Verdicts
 from visword.search.weighting import Statistics, WeightedQuery, weigh
+from visword.vocabulary.vocabulary import Vocabulary
 
 GROWTH = 4
 MOST_GROWTH = 10_000  # candidates; else a group_by with few values would verify every image
-CHANCE_INLIERS = 2  # what unrelated images commonly have
-INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
-FEATURES_TO_DOUBLE = 300  # or one for each this many features of the query, if that is more
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,13 +27,9 @@ class Ranked:
 
     @functools.cached_property
     def score(self) -> float:
-        """Verified, it is under 1 for a look-alike and from 1 to 2 for a match."""
         if self.verdict is None:
             return self.candidate.score
-        unit = max(INLIERS_TO_DOUBLE, len(self.probe.keypoints) / FEATURES_TO_DOUBLE)
-        support = max(self.verdict.inliers - CHANCE_INLIERS, 0) / unit
-        strength = self.candidate.score * (1 + support)
-        return self.verdict.match + strength / (1 + strength)
+        return fused_score(self.candidate.score, self.verdict, len(self.probe.keypoints))
 
     def hit(self) -> Hit:
         entry, verdict = self.candidate.entry, self.verdict
@@ -53,6 +48,7 @@ class Ranked:
 
 def search(
     part: Part,
+    vocabulary: Vocabulary,
     probes: Sequence[Probe],
     options: SearchOptions,
     shortlist: int,
@@ -61,7 +57,9 @@ def search(
     """Rank for a query's probes, upright and perhaps mirrored. An image counts by the better."""
     statistics, ranked, walked = part.statistics(), [], 0
     for probe in probes:
-        ranking = _Ranking(part, probe, options, statistics, shortlist, leave_out)
+        ranking = _Ranking(
+            part, Verdicts(probe, vocabulary), options, statistics, shortlist, leave_out
+        )
         query = weigh(probe.bag, options.scoring, statistics)
         found = ranking.run(query)
         if options.expand:
@@ -80,13 +78,14 @@ class _Ranking:
     def __init__(
         self,
         part: Part,
-        probe: Probe,
+        lookup: Verdicts,
         options: SearchOptions,
         statistics: Statistics,
         shortlist: int,
         leave_out: str | None,
     ) -> None:
-        self._part, self._probe, self._options = part, probe, options
+        self._part, self._probe, self._options = part, lookup.probe, options
+        self._lookup = lookup
         self._statistics, self._leave_out = statistics, leave_out
         wanted = int(options.k) + (leave_out is not None)
         self._first_limit = max(shortlist, wanted + wanted // 2) if options.verify else wanted
@@ -108,7 +107,7 @@ class _Ranking:
 
     def _verify(self, candidates: list[Candidate]) -> None:
         if candidates:
-            verdicts = self._part.read(Verdicts(self._probe), candidates)
+            verdicts = self._part.read(self._lookup, candidates)
             self._verdicts.update(zip((c.entry.key for c in candidates), verdicts, strict=True))
 
     def _is_enough(self, ranked: list[Ranked]) -> bool:

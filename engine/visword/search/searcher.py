@@ -18,16 +18,16 @@ from visword.matching.probe import Probe
 from visword.presets import Settings
 from visword.progress import progress_bar
 from visword.search.detail import closer_probes, first_look, merged
-from visword.search.explanation import Explanation, explain_closely
+from visword.search.explanation import Explanation, Other, explain_closely
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.procedure import search
 from visword.search.results import Hit, Results
+from visword.search.verifying import Sketches
 from visword.sources.files import ImageFile, Skipped, canonical, is_url
 from visword.threads import streamed
 from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.lookups import EncodedFeatures
-from visword_storage.postings.records import Encoded
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Searcher:
         with self.open_part() as part:
             stored = _found(part, key)
             if options.region is None and not options.mirror and not options.detail:
-                probe = Probe.of_encoded(_encoded(part, stored), stored.entry.size)
+                probe = _as_probe(part, stored)
                 results = self._search(part, [probe] if len(probe.keypoints) else [], options, key)
                 return replace(results, query=key, image=_shown(stored))
         source = stored.entry.source
@@ -96,8 +96,8 @@ class Searcher:
         probes = self.probes(image, options)
         with self.open_part() as part:
             stored = _found(part, key)
-            other = stored.entry, _encoded(part, stored), part.statistics()
-        return explain_closely(probes, lambda: self._closer(image, options, probes[0], []), *other)
+            other = Other(self.vocabulary, stored.entry, _as_probe(part, stored), part.statistics())
+        return explain_closely(probes, lambda: self._closer(image, options, probes[0], []), other)
 
     def _look(
         self,
@@ -132,7 +132,7 @@ class Searcher:
     ) -> Results:
         if options.expand is None and options.verify and self.settings.expand:
             options = replace(options, expand=True)
-        results = search(part, probes, options, self.settings.shortlist, leave_out)
+        results = search(part, self.vocabulary, probes, options, self.settings.shortlist, leave_out)
         return replace(results, query_size=probes[0].size if probes else None)
 
     def probes_of(self, views: Views) -> list[Probe]:
@@ -143,8 +143,9 @@ def _shown(stored: Candidate) -> object:
     return stored.entry.source and picture_in(stored.entry.source, stored.entry)
 
 
-def _encoded(part: Part, stored: Candidate) -> Encoded:
-    return part.read(EncodedFeatures(), [stored])[0]
+def _as_probe(part: Part, stored: Candidate) -> Probe:
+    (encoded,), (sketch,) = part.read(EncodedFeatures(), [stored]), part.read(Sketches(), [stored])
+    return Probe.of_encoded(encoded, stored.entry.size, sketch)
 
 
 def _found(part: Part, key: str) -> Candidate:

@@ -8,6 +8,7 @@ import numpy as np
 from visword.threads import parallel, shares
 from visword.vocabulary.kernels import BLOCK, FAR, LANES, group, in_blocks, nearest_in_cells
 
+SIMILAR_SHARE = 0.01  # of all pairs of words, which count as similar
 PROBED_CELLS = 5
 POINTS_AT_ONCE = 16_384  # keeps a piece's points in the processor's cache
 
@@ -85,6 +86,14 @@ class Quantizer:
             found,
         )
         return found, distances
+
+    @functools.cached_property
+    def similar_within(self) -> int:
+        """The squared distance between centroids up to which two words are similar."""
+        draws = np.arange(4096) * np.array([[7919], [104_729]]) + np.array([[0], [1]])
+        first, second = self.centroids[draws % 1_000_003 % len(self.centroids)].astype(np.int32)
+        distances = np.sort(np.square(first - second).sum(axis=1))
+        return int(distances[int(SIMILAR_SHARE * len(distances))])
 
     @functools.cached_property
     def _coarse(self) -> Quantizer:

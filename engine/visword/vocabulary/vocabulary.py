@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from xxhash import xxh3_128_hexdigest
 
 from visword.errors import ImageError
 from visword.features.registry import embed, newest_version
@@ -95,6 +96,11 @@ class Vocabulary:
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {len(self):,} {self.features} words>"
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of the words."""
+        return xxh3_128_hexdigest(np.ascontiguousarray(self.quantizer.centroids).data)
 
     @property
     def width(self) -> int:

@@ -17,6 +17,7 @@ from visword.matching.planes import Planes
 from visword.matching.probe import Probe
 from visword.matching.verification import Verdict, verify
 from visword.threads import streamed
+from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.postings.records import Encoded, Records
 
 PICTURES_AT_ONCE = 256
@@ -115,12 +116,10 @@ def _link(
         return None
     own, other = stored[first], stored[second]
     if reason == BY_LOOK:
-        mapping = _whole_mapping(own, other, mirror, len(pictures.vocabulary))
+        mapping = _whole_mapping(own, other, mirror, pictures.vocabulary)
     else:
         features = own.features if reason == BY_WORDS else pictures.mirrored(first)
-        mapping = (
-            _fitted_mapping(features, own, other, len(pictures.vocabulary)) if features else None
-        )
+        mapping = _fitted_mapping(features, own, other, pictures.vocabulary) if features else None
         if mapping is not None and reason == BY_MIRRORED_WORDS:
             mapping = mapping @ whole_mappings(own.entry.size, own.entry.size)[4]
     if mapping is None:
@@ -134,20 +133,24 @@ def _link(
     return Link(first, second, mapping, overlay.distance)
 
 
-def _verdict(features: Records, own: Stored, other: Stored, words: int) -> Verdict:
+def _verdict(features: Records, own: Stored, other: Stored, vocabulary: Vocabulary) -> Verdict:
     encoded = Encoded(features.words, features.geometry, np.empty(0, np.uint64))
     probe = Probe.of_encoded(encoded, own.entry.size)
-    return verify(probe, other.features, [other.entry.size], words)[0]
+    return verify(probe, other.features, [other.entry.size], vocabulary)[0]
 
 
-def _fitted_mapping(features: Records, own: Stored, other: Stored, words: int) -> np.ndarray | None:
-    verdict = _verdict(features, own, other, words)
+def _fitted_mapping(
+    features: Records, own: Stored, other: Stored, vocabulary: Vocabulary
+) -> np.ndarray | None:
+    verdict = _verdict(features, own, other, vocabulary)
     if not verdict.copy or verdict.mapping is None:
         return None
     return affine_within(verdict.mapping, own.entry.size, other.entry.size)
 
 
-def _whole_mapping(own: Stored, other: Stored, mirror: bool, words: int) -> np.ndarray | None:
+def _whole_mapping(
+    own: Stored, other: Stored, mirror: bool, vocabulary: Vocabulary
+) -> np.ndarray | None:
     """The turn by which one sketch is most like the other. Upright wins where that is unclear."""
     if own.sketch is None or other.sketch is None:
         return None
@@ -168,6 +171,6 @@ def _whole_mapping(own: Stored, other: Stored, mirror: bool, words: int) -> np.n
     # All pages of text look alike. Pictures as rich as those must share their words too.
     is_rich = min(len(own.features.words), len(other.features.words)) >= RICH_FEATURES
     is_doubtful = is_rich and turn < 4 and errors[turn] > SURE_GLANCE_ERROR
-    if is_doubtful and not _verdict(own.features, own, other, words).match:
+    if is_doubtful and not _verdict(own.features, own, other, vocabulary).match:
         return None
     return whole_mappings((width, height), size)[turn]
