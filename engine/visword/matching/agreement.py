@@ -24,9 +24,14 @@ OTHER_TONE = 8  # levels of chroma, or twice as many of luma
 FLAT_CORRELATION, FLAT_EXACT_SHARE = 0.88, 0.4
 # The share of the overlap that may contradict rises with the share of inliers that are distinct.
 FLAT_ALLOWANCE = (0.68, 0.8), (0.12, 0.2)
-SOLID_ALLOWANCE = (0.5, 0.75), (0.15, 0.6)
+SOLID_ALLOWANCE = (0.45, 0.75), (0.1, 0.6)
+SOLID_COLOUR_LIKENESS = 0.72  # at which a thing with depth need not agree in detail
 GLARE_ALLOWANCE = 0.28
 MOST_OF_HULL = 0.55  # that may contradict, in any case
+
+SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
+LEAST_LIKENESS = (0.45, 0.75), (1.15, 0.68)  # of detail plus colour, by the distinct share
+SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours
 
 GLARE_ONE_SIDED = 0.93  # of the differences in luma, net over gross
 GLARE_MOST_DARKER, GLARE_LEAST_BRIGHTEST = 0.035, 0.01  # shares of the hull
@@ -40,8 +45,14 @@ class Agreement:
     """
 
     def __init__(
-        self, first: np.ndarray, second: np.ndarray, mapping: np.ndarray, inliers: np.ndarray
+        self,
+        first: np.ndarray,
+        second: np.ndarray,
+        mapping: np.ndarray,
+        inliers: np.ndarray,
+        is_coloured: bool,
     ) -> None:
+        self._is_coloured = is_coloured  # both are
         first, second, self._overlap, self._inliers = _aligned(first, second, mapping, inliers)
         hull = np.zeros(second.shape[:2], np.uint8)
         cv2.fillConvexPoly(hull, cv2.convexHull(self._inliers), 1)
@@ -61,8 +72,10 @@ class Agreement:
         return _mean(np.maximum(self._correlation, 0), textured)
 
     @functools.cached_property
-    def colour_likeness(self) -> float:
+    def colour_likeness(self) -> float | None:
         """The correlation of chroma in the overlap, which a cast of the light does not change."""
+        if not self._is_coloured:
+            return None
         first, second = (
             cv2.subtract(colours, cv2.mean(colours, self._overlap.view(np.uint8)))
             for colours in self._colours
@@ -78,21 +91,38 @@ class Agreement:
         """Whether the sketches show different things. The shares are of the inliers."""
         if self._area < LEAST_PIXELS:
             return False
-        overlap = np.count_nonzero(self._overlap)
-        flat_allowance = np.interp(distinct_share, *FLAT_ALLOWANCE) * overlap
-        if np.count_nonzero(self._unrelated) < min(flat_allowance, MOST_OF_HULL * self._area):
+        return self._shares_only_a_part(distinct_share) or self._is_contradicted(
+            distinct_share, exact_share
+        )
+
+    def _shares_only_a_part(self, distinct_share: float) -> bool:
+        """As two products do that have one brand's banner."""
+        if self._area >= SMALL_PART * np.count_nonzero(self._overlap):
+            return False
+        if self.detail_likeness is None or self.colour_likeness is None:
+            return False
+        is_recoloured = self.detail_likeness >= SAME_DESIGN
+        likeness = self.detail_likeness + self.colour_likeness
+        return not is_recoloured and bool(likeness < np.interp(distinct_share, *LEAST_LIKENESS))
+
+    def _is_contradicted(self, distinct_share: float, exact_share: float) -> bool:
+        """Whether too much between the inliers shows something else."""
+        overlap, most = np.count_nonzero(self._overlap), MOST_OF_HULL * self._area
+        flat_allowance = min(np.interp(distinct_share, *FLAT_ALLOWANCE) * overlap, most)
+        if np.count_nonzero(self._unrelated) < flat_allowance:
             return False  # most matches end here
         contradiction = self._unrelated & self._gaps() & self._other_tone()
         contradicted = np.count_nonzero(contradiction)
-        if contradicted >= MOST_OF_HULL * self._area:
-            return True
         if contradicted < flat_allowance:
             return False
-        if contradicted < GLARE_ALLOWANCE * overlap and self._is_glare(contradiction):
+        if contradicted < min(GLARE_ALLOWANCE * overlap, most) and self._is_glare(contradiction):
             return False
         if exact_share >= FLAT_EXACT_SHARE or self._best_correlation() >= FLAT_CORRELATION:
             return True
-        return bool(contradicted >= np.interp(distinct_share, *SOLID_ALLOWANCE) * overlap)
+        if (self.colour_likeness or 0) >= SOLID_COLOUR_LIKENESS:
+            return False
+        solid_allowance = min(np.interp(distinct_share, *SOLID_ALLOWANCE) * overlap, most)
+        return bool(contradicted >= solid_allowance)
 
     @functools.cached_property
     def _unrelated(self) -> np.ndarray:

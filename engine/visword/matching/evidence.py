@@ -43,11 +43,12 @@ MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers th
 PATCH = 0.07
 RIVALS_SAMPLED = 48  # inliers
 
-LEAST_SUPPORT = 13  # for a match: distinct inliers, times their share of all inliers
+LEAST_SUPPORT = 11  # for a match: distinct inliers, times their share of all inliers
 PATTERN_DISTINCT, PATTERN_EXACT, PATTERN_EXACT_SHARE = 20, 50, 0.25  # or all of these
-SURE_WEIGHT = 0.6  # of the inliers that spans are measured on; chance scatters weaker ones
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
+STAMP_EXACT_SHARE = 0.3
+SURE_WEIGHT = 0.6  # of the inliers that a stamp's span counts; chance scatters weaker ones
 LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
 
@@ -123,11 +124,12 @@ def gather_evidence(
             trial[INLIERS] = len(inliers)
             trial[DISTINCT] = _distinct(lexicon[0], own_words, words, frames, who, inliers)
             if trial[DISTINCT] >= LEAST_SUPPORT:
-                sure = inliers[pairs[WEIGHT][inliers] >= SURE_WEIGHT]
-                own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
-                trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
                 trial[EXACT] = _sharpen(pairs, count, inliers, model)
                 is_level = _are_level(pairs, inliers)
+                may_be_stamp = is_level or trial[EXACT] >= STAMP_EXACT_SHARE * len(inliers)
+                sure = inliers[pairs[WEIGHT][inliers] >= (SURE_WEIGHT if may_be_stamp else 0.0)]
+                own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
+                trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
                 trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
 
             if trial[MATCH] or trial[DISTINCT] > evidence[image, DISTINCT]:

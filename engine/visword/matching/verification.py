@@ -151,12 +151,12 @@ def _with_sketches(
     to_own, to_other = _to_pixels(own, probe.region), _to_pixels(sketch.pixels, (0, 0, *size))
     mapping = to_other @ verdict.mapping @ np.linalg.inv(to_own)
     points = project(to_other, geometry.unpack(inliers, size)[:, :2])
-    agreement = Agreement(own, sketch.pixels, mapping, points)
+    is_coloured = probe.sketch.has_colour and sketch.has_colour
+    agreement = Agreement(own, sketch.pixels, mapping, points, is_coloured)
     if agreement.refutes(verdict.distinct / verdict.inliers, row[ev.EXACT] / verdict.inliers):
         return Verdict(verdict.inliers, verdict.distinct)
-    is_coloured = probe.sketch.has_colour and sketch.has_colour
-    colour = agreement.colour_likeness if is_coloured else None
-    return replace(verdict, colour_likeness=colour, detail_likeness=agreement.detail_likeness)
+    colour, detail = agreement.colour_likeness, agreement.detail_likeness
+    return replace(verdict, colour_likeness=colour, detail_likeness=detail)
 
 
 def _to_pixels(sketch: np.ndarray, region: Sequence[float]) -> np.ndarray:

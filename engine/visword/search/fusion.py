@@ -11,8 +11,8 @@ USUAL_FEATURES = 1200  # of a picture that shows one thing
 
 # For each likeness: the value at which it costs nothing, and the weight of falling short of that.
 PALETTE = 0.85, 1.5
-COLOUR_IN_PLACE = 0.95, 4.0
-DETAIL_IN_PLACE = 0.95, 3.0
+COLOUR_IN_PLACE = 0.95, 5.0
+DETAIL_IN_PLACE = 0.95, 5.0
 
 
 def fused_score(similarity: float, verdict: Verdict, query_features: int) -> float:
