@@ -112,7 +112,8 @@ def resampled(plane: np.ndarray, mapping: np.ndarray, size: Size) -> np.ndarray:
         smaller = _scaled_size(size_of(plane), 1 / zoom(mapping))
         mapping = scaling(size_of(plane), smaller) @ mapping
         plane = _resized_part(plane, np.eye(3), smaller, (0, 0, *size_of(plane)))
-    flags = cv2.INTER_LANCZOS4 | cv2.WARP_INVERSE_MAP
+    is_cut = np.allclose(mapping, np.round(mapping), rtol=0, atol=1e-6)
+    flags = (cv2.INTER_NEAREST if is_cut else cv2.INTER_LANCZOS4) | cv2.WARP_INVERSE_MAP
     return cv2.warpAffine(
         plane, _between_centres(mapping), size, flags=flags, borderMode=cv2.BORDER_REPLICATE
     )
