@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.cluster.samples import assert_same, assert_same_results
+from tests.photos import photo
 from visword import Index, IndexDamagedError, IndexFileError, OptionError, UnknownKeyError
 from visword.cluster import ShardedIndex, ShardLostError, open_index, split
 from visword.cluster.layout import home
@@ -67,13 +68,16 @@ def test_every_option_before_and_after_removals(sharded, single, samples):
 def test_changes_and_whole_collection_jobs(sharded, single, samples, photos, scheduler, tmp_path):
     items = [("coins/0", samples.queries[0]), ("new", samples.queries[2]), ("", None)]
     assert sharded.put_many(items) == single.put_many(items)
+    photo("coffee").resize((300, 200)).save(tmp_path / "small.jpg")
     for index in (sharded, single):
         index.put("upload", photos / "coffee.jpg", {"a": 1}, thumbnail=True)
-        index.put("copy", samples.items[0][1])
+        index.put("copy", tmp_path / "small.jpg")
         index.update("brick/2", {"edited": True})
     assert_same(sharded, single, samples)
     assert sharded.thumbnail("upload") == single.thumbnail("upload") is not None
-    assert list(sharded.duplicates()) == list(single.duplicates()) != []
+    assert list(sharded.duplicates()) == list(single.duplicates()) == [("upload", "copy")]
+    assert sharded.search_key("copy")[0].confirmed
+    assert list(sharded.duplicates("views")) == list(single.duplicates("views"))
     assert (sharded.vectors().matrix != single.vectors().matrix).nnz == 0
     assert sharded.keys(where={"view": 1}) == single.keys(where={"view": 1})
     assert (sharded.info().features, sharded.info().shards) == (single.info().features, 4)
