@@ -52,7 +52,7 @@ class Settle:
 
     def run(self, store: Store, advance: Advance) -> None:
         store.settle(advance)
-        _save_norms(store, self.statistics)
+        _save_derived(store, self.statistics)
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ class Compact:
 
     def run(self, store: Store, advance: Advance) -> None:
         pages, _ = store.pages()
-        store.compact(advance, before_shrinking=lambda: _save_norms(store, self.statistics, pages))
+        store.compact(
+            advance, before_shrinking=lambda: _save_derived(store, self.statistics, pages)
+        )
 
 
 @dataclass(frozen=True)
@@ -86,15 +88,16 @@ def _statistics(backend: Backend) -> Statistics:
     return Statistics.summed(backend.run(ReadStatistics()))
 
 
-def _save_norms(store: Store, statistics: Statistics, most_pages: float = math.inf) -> None:
-    """Bring the stored sums up to date, so that no process has to start from old ones.
+def _save_derived(store: Store, statistics: Statistics, most_pages: float = math.inf) -> None:
+    """Store the norms' sums and the embeddings' signs, so that no process has to work them out.
 
     They are only a cache, so new ones are left out if the file would need over `most_pages`.
     """
+    from visword.search.embedding_scan import current_signs
     from visword.search.norms import current_sums
 
     with store.reading() as snapshot:
-        computed = current_sums(snapshot, statistics)
+        computed = current_sums(snapshot, statistics) + current_signs(snapshot)
     for segment, name, arrays in computed:
         pages, free = store.pages()
         needed = math.ceil(sum(array.nbytes for array in arrays) / PAGE_BYTES) + 1

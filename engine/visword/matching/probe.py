@@ -23,26 +23,33 @@ class Probe:
     region: Region  # where the features come from
     mirrored: bool = False  # if so, keypoints and region are those of the flipped picture
     sketch: Sketch | None = None  # of the region, never flipped
+    embedding: np.ndarray | None = None  # the same; flipping would change it little
 
     @classmethod
     def of_views(cls, vocabulary: Vocabulary, views: Views, assignments: int) -> list[Probe]:
         (x, y, w, h), size = views.region, views.features[0].size
         regions = views.region, (size[0] - x - w, y, w, h)
         bags = [bag_of(vocabulary, view, assignments) for view in views.features]
+        whole = views.sketch, views.features[0].embedding
         return [
-            cls(bags[i], view.keypoints, size, regions[i], i == 1, views.sketch)
+            cls(bags[i], view.keypoints, size, regions[i], i == 1, *whole)
             for i, view in enumerate(views.features)
         ]
 
     @classmethod
     def of_encoded(
-        cls, image: Encoded, size: tuple[int, int], sketch: Sketch | None = None
+        cls,
+        image: Encoded,
+        size: tuple[int, int],
+        sketch: Sketch | None = None,
+        embedding: np.ndarray | None = None,
     ) -> Probe:
         """A stored image as a query. It has only the one word for each feature."""
         starts = np.flatnonzero(np.diff(image.words, prepend=-1, append=-1))
         members = np.arange(len(image.words))
         bag = Bag(image.words[starts[:-1]], image.signatures, members, starts, image.words)
-        return cls(bag, geometry.unpack(image.geometry, size), size, (0, 0, *size), False, sketch)
+        keypoints = geometry.unpack(image.geometry, size)
+        return cls(bag, keypoints, size, (0, 0, *size), False, sketch, embedding)
 
     # Verdicts use only what an index would store of the region, so that a picture gets the same
     # ones from its file as from its key.

@@ -20,6 +20,7 @@ from visword.search.detail import closer_probes, first_look
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate
 from visword.search.procedure import Ranked
+from visword.search.resemblance import cosine_of
 from visword.search.results import Hit
 from visword.search.weighting import SELECTIVITY, Statistics, weigh
 from visword.sources.files import canonical
@@ -62,7 +63,7 @@ def explain(probes: list[Probe], other: Other) -> Explanation:
         shared = _shared_words(probe, stored, other.statistics)
         candidate = Candidate(other.entry, 0, sum(word.contribution for word in shared))
         (verdict,) = verify(probe, record, [size], other.vocabulary, [stored.sketch])
-        return Ranked(candidate, probe, verdict), shared
+        return Ranked(candidate, probe, verdict, cosine_of(probe, stored)), shared
 
     best, shared = max(map(rank, probes), key=lambda pair: pair[0].score)
     own, partners = inlier_points(best.probe, record, size, other.vocabulary)
@@ -105,7 +106,9 @@ def explain_pair(
     probes = Probe.of_views(vocabulary, views, settings.assignments)
     (features,) = seen.features
     entry = Entry(source or "", features.size, source)
-    stored = Probe.of_encoded(encode(vocabulary, features), features.size, seen.sketch)
+    stored = Probe.of_encoded(
+        encode(vocabulary, features), features.size, seen.sketch, features.embedding
+    )
     options = SearchOptions(region=region, mirror=mirror)
     closer = functools.partial(closer_probes, vocabulary, settings, query, options, probes[0], [])
     found = explain_closely(probes, closer, Other(vocabulary, entry, stored, every_word_alike))

@@ -10,6 +10,7 @@ from visword.search.expansion import expanded
 from visword.search.fusion import fused_score
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
+from visword.search.resemblance import NEAREST, Cosines, missed, with_resemblance
 from visword.search.results import Hit, Results
 from visword.search.verifying import Verdicts
 from visword.search.weighting import Statistics, WeightedQuery, weigh
@@ -24,12 +25,16 @@ class Ranked:
     candidate: Candidate
     probe: Probe
     verdict: Verdict | None
+    cosine: float | None = None  # of the learned embeddings, if the probe has one
 
     @functools.cached_property
     def score(self) -> float:
+        similarity = self.candidate.score
+        if self.cosine is not None:
+            similarity = with_resemblance(similarity, self.cosine, self.verdict)
         if self.verdict is None:
-            return self.candidate.score
-        return fused_score(self.candidate.score, self.verdict, len(self.probe.keypoints))
+            return similarity
+        return fused_score(similarity, self.verdict, len(self.probe.keypoints))
 
     def hit(self) -> Hit:
         entry, verdict = self.candidate.entry, self.verdict
@@ -89,6 +94,7 @@ class _Ranking:
         self._statistics, self._leave_out = statistics, leave_out
         wanted = int(options.k) + (leave_out is not None)
         self._first_limit = max(shortlist, wanted + wanted // 2) if options.verify else wanted
+        self._first_nearest = max(NEAREST, wanted)
         self._verdicts: dict[str, Verdict] = {}
         self.walked = 0
 
@@ -96,14 +102,31 @@ class _Ranking:
         limit, most = self._first_limit, self._first_limit + MOST_GROWTH
         while True:
             found = self._part.shortlist(query, self._statistics, self._options.filter, limit)
-            candidates = [c for c in found.candidates if c.entry.key != self._leave_out]
-            if self._options.verify:
-                self._verify([c for c in candidates if c.entry.key not in self._verdicts])
-            ranked = [Ranked(c, self._probe, self._verdicts.get(c.entry.key)) for c in candidates]
-            if len(found.candidates) < limit or limit == most or self._is_enough(ranked):
+            nearest_limit = self._first_nearest * limit // self._first_limit
+            nearest = self._nearest(nearest_limit)
+            ranked = self._ranked(missed(nearest, found.candidates) + found.candidates)
+            is_all = len(found.candidates) < limit and len(nearest) < nearest_limit
+            if is_all or limit == most or self._is_enough(ranked):
                 self.walked += found.walked
                 return _sorted(ranked)
             limit = min(GROWTH * limit, most)
+
+    def _nearest(self, limit: int) -> list[Candidate]:
+        if self._probe.embedding is None:
+            return []
+        return self._part.nearest(self._probe.embedding, self._options.filter, limit)
+
+    def _ranked(self, found: list[Candidate]) -> list[Ranked]:
+        probe, candidates = self._probe, [c for c in found if c.entry.key != self._leave_out]
+        if self._options.verify:
+            self._verify([c for c in candidates if c.entry.key not in self._verdicts])
+        cosines: Sequence[float | None] = [None] * len(candidates)
+        if probe.embedding is not None:
+            cosines = self._part.read(Cosines(probe.embedding), candidates)
+        return [
+            Ranked(candidate, probe, self._verdicts.get(candidate.entry.key), cosine)
+            for candidate, cosine in zip(candidates, cosines, strict=True)
+        ]
 
     def _verify(self, candidates: list[Candidate]) -> None:
         if candidates:

@@ -22,6 +22,7 @@ from visword.search.explanation import Explanation, Other, explain_closely
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.procedure import search
+from visword.search.resemblance import StoredEmbeddings
 from visword.search.results import Hit, Results
 from visword.search.verifying import Sketches
 from visword.sources.files import ImageFile, Skipped, canonical, is_url
@@ -75,8 +76,9 @@ class Searcher:
         with self.open_part() as part:
             stored = _found(part, key)
             if options.region is None and not options.mirror and not options.detail:
-                probe = _as_probe(part, stored)
-                results = self._search(part, [probe] if len(probe.keypoints) else [], options, key)
+                probe = self._as_probe(part, stored)
+                is_blank = not len(probe.keypoints) and probe.embedding is None
+                results = self._search(part, [] if is_blank else [probe], options, key)
                 return replace(results, query=key, image=_shown(stored))
         source = stored.entry.source
         if source is None or is_url(source):
@@ -96,7 +98,9 @@ class Searcher:
         probes = self.probes(image, options)
         with self.open_part() as part:
             stored = _found(part, key)
-            other = Other(self.vocabulary, stored.entry, _as_probe(part, stored), part.statistics())
+            other = Other(
+                self.vocabulary, stored.entry, self._as_probe(part, stored), part.statistics()
+            )
         return explain_closely(probes, lambda: self._closer(image, options, probes[0], []), other)
 
     def _look(
@@ -135,17 +139,19 @@ class Searcher:
         results = search(part, self.vocabulary, probes, options, self.settings.shortlist, leave_out)
         return replace(results, query_size=probes[0].size if probes else None)
 
+    def _as_probe(self, part: Part, stored: Candidate) -> Probe:
+        (encoded,) = part.read(EncodedFeatures(), [stored])
+        (sketch,) = part.read(Sketches(), [stored])
+        is_learned = self.settings.extraction.weights is not None
+        (embedding,) = part.read(StoredEmbeddings(), [stored]) if is_learned else [None]
+        return Probe.of_encoded(encoded, stored.entry.size, sketch, embedding)
+
     def probes_of(self, views: Views) -> list[Probe]:
         return Probe.of_views(self.vocabulary, views, self.settings.assignments)
 
 
 def _shown(stored: Candidate) -> object:
     return stored.entry.source and picture_in(stored.entry.source, stored.entry)
-
-
-def _as_probe(part: Part, stored: Candidate) -> Probe:
-    (encoded,), (sketch,) = part.read(EncodedFeatures(), [stored]), part.read(Sketches(), [stored])
-    return Probe.of_encoded(encoded, stored.entry.size, sketch)
 
 
 def _found(part: Part, key: str) -> Candidate:
