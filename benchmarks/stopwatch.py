@@ -29,16 +29,16 @@ def timed(checkout: Path, job: str, **arguments: object) -> float:
     return float(done.stdout)
 
 
-def add(images: list[str], warm: bool) -> float:
+def add(images: list[str], warm: bool, preset: str = "default") -> float:
     """Seconds to add to a new index: once workers run, or else from before the import."""
     start = time.perf_counter()
     from visword import Index
 
     with tempfile.TemporaryDirectory() as folder:
         if warm:
-            with Index.create(Path(folder) / "warming.db") as index:
+            with Index.create(Path(folder) / "warming.db", preset=preset) as index:
                 index.add(images[:WARMING_IMAGES], progress=False)
-        with Index.create(Path(folder) / "timed.db") as index:
+        with Index.create(Path(folder) / "timed.db", preset=preset) as index:
             start = time.perf_counter() if warm else start
             index.add(images, progress=False)
             return time.perf_counter() - start
