@@ -16,10 +16,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 EXAMPLE = re.compile(r"(?<!<!-- not run -->\n)^```(python|sh)\n(.*?)^```", re.M | re.S)
 
+WITH_EXAMPLES = [page for page in PAGES if EXAMPLE.search(page.read_text())]
+WITH_EXAMPLES.remove(ROOT / "docs" / "recipes.md")  # which test_recipes.py gives its own files
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_examples_run(page, photos, tmp_path, monkeypatch):
     shutil.copytree(photos, tmp_path / "photos")
     shutil.copy(photos / "motorcycle_left.jpg", tmp_path / "one.jpg")
