@@ -7,7 +7,7 @@ import time
 from contextlib import contextmanager
 from urllib.parse import quote
 
-import httpx
+import httpx2
 from starlette.applications import Starlette
 from starlette.routing import Mount
 
@@ -36,7 +36,7 @@ def running(index, mounted_at="", until_warm=True, **options):
         thread = threading.Thread(target=server.run, args=[[listener]])
         thread.start()
         try:
-            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+            with httpx2.Client(base_url=url, timeout=120, trust_env=False) as client:
                 eventually(lambda: client.get("/health").json()["warm"] or not until_warm)
                 yield client
         finally:
@@ -60,7 +60,7 @@ def search(client, content, **fields):
 
 def half_sent(url, content):
     """Start a search and send half of it. Calling the result sends the rest, for the response."""
-    request = httpx.Request("POST", url, files={"image": ("query.jpg", content)})
+    request = httpx2.Request("POST", url, files={"image": ("query.jpg", content)})
     body = request.read()
     connection = http.client.HTTPConnection(request.url.host, request.url.port, timeout=120)
     connection.putrequest("POST", "/search")

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 
-import httpx
+import httpx2
 
 from tests.server.harness import TOKEN, encoded, eventually, half_sent, search
 from visword import Index
@@ -23,7 +23,7 @@ def test_it_sees_the_command_line_write_and_finishes_requests_when_stopped(tmp_p
         try:
             lines = (re.search(r"http://127\.0\.0\.1:\d+", line) for line in server.stderr)
             url = next(filter(None, lines))[0]
-            with httpx.Client(base_url=url, trust_env=False, timeout=120) as client:
+            with httpx2.Client(base_url=url, trust_env=False, timeout=120) as client:
                 assert search(client, content).json()["hits"] == []
                 assert run(["add", str(path), str(image)]) == 0
                 assert search(client, content).json()["hits"][0]["match"]
@@ -42,7 +42,7 @@ def test_it_sees_the_command_line_write_and_finishes_requests_when_stopped(tmp_p
 def is_refused(client):
     try:
         client.get("/health")
-    except httpx.TransportError:
+    except httpx2.TransportError:
         return True
 
 

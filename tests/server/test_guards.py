@@ -3,7 +3,7 @@ import struct
 import threading
 import zlib
 
-import httpx
+import httpx2
 import pytest
 from PIL import Image
 
@@ -71,7 +71,7 @@ def test_an_app_that_is_run_on_another_address_refuses_without_a_token(gallery):
     """The transport calls the app directly, and only tells it the address."""
 
     async def status(url):
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(app)) as client:
             return (await client.get(url, headers={"Host": "localhost"})).status_code
 
     app = create_app(gallery)
@@ -183,8 +183,8 @@ def test_work_is_dropped_when_its_caller_hangs_up(writer, scratch, monkeypatch):
     monkeypatch.setattr(scratch, "search_key", stuck)
     try:
         for number in range(cores() + 1):
-            with pytest.raises(httpx.ReadTimeout):
-                writer.get(f"/search?key={number}", timeout=httpx.Timeout(60, read=0.05))
+            with pytest.raises(httpx2.ReadTimeout):
+                writer.get(f"/search?key={number}", timeout=httpx2.Timeout(60, read=0.05))
             eventually(lambda: len(started) >= min(number + 1, cores()))  # noqa: B023
         eventually(lambda: under_way(writer) == cores())
         assert writer.get("/images").status_code == 200  # another lane
