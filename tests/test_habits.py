@@ -5,11 +5,17 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 import visword
 from tests import invented
+from visword import SearchOptions, choices
+from visword.features.registry import MODULES
+from visword.presets import PRESETS
+from visword.recognition.comparison import METRICS
+from visword.vocabulary.train import METHODS
 
 
 class Stream(io.RawIOBase):
@@ -68,8 +74,9 @@ def test_progress_counts_a_calls_own_items(folder, tmp_path, capsys):
         assert counts(index.add, folder) == one_by_one
         assert counts(index.search_many, folder) == one_by_one
         assert counts(index.rebuild, tmp_path / "new.db") == one_by_one
-        for call in index.pairs, index.duplicates, index.check:
+        for call in index.pairs, index.check:
             assert counts(call)[-1] == (4, 4)
+        assert (4, 4) in counts(index.duplicates)  # in one of its stages
         items = ((path.name, path) for path in sorted(folder.glob("*.jpg")))
         assert counts(index.put_many, items) == [(1, None), (2, None), (3, None)]
         with pytest.raises(visword.OptionError, match="progress must be"):
@@ -90,6 +97,25 @@ def test_progress_stops_a_job_by_raising(toy_index):
     with pytest.raises(InterruptedError):
         list(toy_index.pairs(progress=stop))
     toy_index.check()
+
+
+def test_whole_options_can_be_passed_and_changed(toy_index):
+    toy_index.put_many((str(n), invented.numbered(n), {"lot": n % 2}) for n in range(30))
+    query, arguments = invented.numbered(1), {"verify": False, "where": {"lot": 1}}
+    options, expected = SearchOptions(k=3, **arguments), toy_index.search(query, 3, **arguments)
+    assert len(expected) == 3
+    assert toy_index.search(query, options) == toy_index.search(query, options=options) == expected
+    assert toy_index.search_many([query], options=options) == [expected]
+    assert len(toy_index.search_key("1", 2, options=options)) == 2
+    assert toy_index.search(query, options=options, where={"lot": 0})[0].metadata == {"lot": 0}
+    with pytest.raises(visword.OptionError, match="must be a SearchOptions"):
+        toy_index.search(query, options=arguments)
+
+
+def test_the_literals_name_every_choice():
+    literals = choices.Preset, choices.FeatureKind, choices.Clustering, choices.Metric
+    tables = PRESETS, MODULES, METHODS, METRICS
+    assert [set(get_args(literal)) for literal in literals] == list(map(set, tables))
 
 
 def add_and_search(path, folder):

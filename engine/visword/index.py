@@ -16,6 +16,7 @@ from visword.backend.info import Describe, Info
 from visword.backend.one_file import FileBackend
 from visword.backend.protocol import Backend
 from visword.backend.unfinished import what_is_unfinished
+from visword.choices import Preset, Weighting
 from visword.errors import OptionError, UnknownKeyError
 from visword.filtering.understanding import Files, understood
 from visword.indexing import removal
@@ -84,7 +85,7 @@ class Index:
         path: PathLike,
         *,
         vocabulary: Vocabulary | PathLike | None = None,
-        preset: str = "default",
+        preset: Preset = "default",
         memory: int | str | None = None,
         timeout: float = TIMEOUT_SECONDS,
     ) -> Index:
@@ -168,7 +169,7 @@ class Index:
         *,
         exclude: str | Iterable[str] = (),
         video: bool = False,
-        progress: bool | None = None,
+        progress: Progress = None,
         executor: Executor | None = None,
     ) -> Report:
         """Add files, folders, archives or URLs, each image under its absolute path or URL.
@@ -187,7 +188,7 @@ class Index:
         self,
         items: Iterable[tuple[str, Image] | tuple[str, Image, Where | None]],
         *,
-        progress: bool | None = None,
+        progress: Progress = None,
         executor: Executor | None = None,
     ) -> Report:
         """`put` for many, on all cores. An item that fails is reported, and the rest go on."""
@@ -220,7 +221,7 @@ class Index:
         exclude: str | Iterable[str] = (),
         video: bool = False,
         dry_run: bool = False,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> SyncReport:
         """Follow folders: add new files, redo changed ones, track moved ones, drop deleted ones."""
         return self._writer(progress).sync(paths, exclude, video, dry_run)
@@ -232,7 +233,7 @@ class Index:
         exclude: str | Iterable[str] = (),
         video: bool = False,
         stop: threading.Event | None = None,
-        progress: bool | None = False,
+        progress: Progress = False,
     ) -> Iterator[SyncReport]:
         """`sync` now and whenever the folders change, yielding reports until `stop` is set."""
         return self._writer(progress).watch(paths, exclude, video, stop or threading.Event())
@@ -251,8 +252,8 @@ class Index:
         path: PathLike,
         *,
         vocabulary: Vocabulary | PathLike | None = None,
-        preset: str | None = None,
-        progress: bool | None = None,
+        preset: Preset | None = None,
+        progress: Progress = None,
     ) -> Report:
         """Extract every image again into a new file, with another vocabulary or preset.
 
@@ -321,7 +322,7 @@ class Index:
         images: Images,
         k: Asked = None,
         *,
-        progress: bool | None = None,
+        progress: Progress = None,
         **options: Unpack[SearchArguments],
     ) -> list[Results]:
         """`search` for many images or folders, on all cores. One that fails has an `error`."""
@@ -332,7 +333,7 @@ class Index:
         images: Images,
         k: Asked = None,
         *,
-        progress: bool | None = None,
+        progress: Progress = None,
         **options: Unpack[SearchArguments],
     ) -> Iterator[Results]:
         """`search_many`, yielding each result as soon as those before it are done."""
@@ -393,7 +394,7 @@ class Index:
         return undo_moves(self.backend, self.put, str(_resolved(undo_list)))
 
     def pairs(
-        self, k: int = 20, *, root: PathLike | None = None, progress: bool | None = None
+        self, k: int = 20, *, root: PathLike | None = None, progress: Progress = None
     ) -> Iterator[tuple[str, str]]:
         """Yield each image with its k nearest, each pair once, named relative to `root`."""
         from visword.collection.pair_names import names
@@ -422,10 +423,10 @@ class Index:
 
         asked = self._options(SearchOptions.of(k, options, usual_k=DEPTH), {})
         queries = read_answers(answers, StoredNames(self.backend))
-        return evaluate(self._searcher, queries, asked, progress)
+        return evaluate(self, queries, asked, progress)
 
     @_on_one_file
-    def vectors(self, weighting: str = "tfidf") -> Vectors:
+    def vectors(self, weighting: Weighting = "tfidf") -> Vectors:
         """Every image's "tfidf" or "frequency" vector, as the rows of a sparse matrix."""
         from visword.collection.vectors import vectors
 
@@ -446,11 +447,11 @@ class Index:
         with progress_bar("Loading lists", None, progress) as advance:
             self.backend.run(LoadPostings(), advance)
 
-    def check(self, *, progress: bool | None = None) -> None:
+    def check(self, *, progress: Progress = None) -> None:
         """Verify every checksum and invariant, and raise `IndexDamagedError` at the first fault."""
         upkeep.check(self.backend, progress)
 
-    def compact(self, *, progress: bool | None = None) -> None:
+    def compact(self, *, progress: Progress = None) -> None:
         """Merge the segments, and give the space of removed images back to the file system."""
         upkeep.compact(self.backend, progress)
 
@@ -481,7 +482,7 @@ class Index:
 
         return confirm_results(self.backend.read, asked, results, by_key=by_key)
 
-    def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
+    def _writer(self, progress: Progress = None, executor: Executor | None = None) -> Writer:
         from visword.indexing.writer import Writer
 
         opened = self._following.current()

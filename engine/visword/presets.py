@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
+from visword.choices import Preset
 from visword.features.embedding.weights import PUBLISHED_DIGEST
 from visword.features.settings import Extraction
 from visword.options import check_choice
@@ -14,14 +15,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Settings:
-    preset: str
+    preset: Preset
     extraction: Extraction
     assignments: int  # words that each feature of a query is given to
     shortlist: int  # candidates verified at first
     expand: bool  # whether a search that does not say expands its query
 
     @classmethod
-    def of(cls, preset: str, vocabulary: Vocabulary) -> Settings:
+    def of(cls, preset: Preset, vocabulary: Vocabulary) -> Settings:
         """A preset, with the extractor whose features the vocabulary was trained on.
 
         The learned one also names the weights at hand, which may first be downloaded.

@@ -7,6 +7,7 @@ from pathlib import Path
 from visword.errors import IndexDamagedError, OptionError
 from visword.index import TIMEOUT_SECONDS, Index, PathLike, _resolved
 from visword.options import check_timeout
+from visword.progress import Progress
 from visword_storage.file.backup import restoring
 from visword_storage.store import Store
 
@@ -16,7 +17,7 @@ def restore(
     path: PathLike,
     *,
     timeout: float = TIMEOUT_SECONDS,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> int:
     """Replace the index at `path` with a copy of `backup`, and return its number of images.
 
@@ -37,7 +38,7 @@ def restore(
         raise IndexDamagedError(f"{source} was not restored, because {cause}") from error
 
 
-def _restore_file(source: Path, target: Path, timeout: float, progress: bool | None) -> int:
+def _restore_file(source: Path, target: Path, timeout: float, progress: Progress) -> int:
     with (
         closing(Store(source, readonly=True, memory=0, timeout=timeout)) as store,
         restoring(store.database, target, timeout) as copy,

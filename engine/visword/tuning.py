@@ -8,8 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Unpack, cast
 
+from visword.choices import FeatureKind, Preset
 from visword.errors import ImageError, OptionError, VocabularyError
 from visword.evaluation.answers import is_file, read_answers
 from visword.evaluation.measures import DEPTH
@@ -26,7 +27,7 @@ from visword.vocabulary.vocabulary import Vocabulary
 if TYPE_CHECKING:
     from visword.features.batch import Images
 
-USUAL_PRESETS = ("fast", "default", "accurate")
+USUAL_PRESETS: Sequence[Preset] = ("fast", "default", "accurate")
 TIMED_QUERIES = 20
 
 log = logging.getLogger("visword")
@@ -36,7 +37,7 @@ log = logging.getLogger("visword")
 class Trial:
     """One preset with one vocabulary: the measures of an `Evaluation`, and their cost."""
 
-    preset: str
+    preset: Preset
     words: int
     trained: bool  # False for the index's own vocabulary
     top1: float | None
@@ -52,7 +53,7 @@ def sweep(
     index: Index,
     answers: PathLike,
     *,
-    presets: Sequence[str] = USUAL_PRESETS,
+    presets: Sequence[Preset] = USUAL_PRESETS,
     words: Sequence[int] = (),
     training: Images | None = None,
     progress: Progress = None,
@@ -75,7 +76,7 @@ def sweep(
     timed = files[:: max(1, len(files) // TIMED_QUERIES)][:TIMED_QUERIES]
     sources = _sources(index)
 
-    def trial(preset: str, vocabulary: Vocabulary, path: Path) -> Trial:
+    def trial(preset: Preset, vocabulary: Vocabulary, path: Path) -> Trial:
         log.info("Trying %s with %s words", preset, f"{len(vocabulary):,}")
         index.search_many(sources[:2], progress=False)  # so that starting workers is not timed
         start = time.perf_counter()
@@ -129,11 +130,10 @@ def _vocabularies(
     """One at a time, since a large one takes much memory."""
     yield index.vocabulary
     training = list(training) if isinstance(training, Iterator) else training
+    kind = cast(FeatureKind, index.vocabulary.features)
     for size in sorted(set(sizes)):
         try:
-            yield Vocabulary.train(
-                training, size, features=index.vocabulary.features, progress=progress
-            )
+            yield Vocabulary.train(training, size, features=kind, progress=progress)
         except VocabularyError as error:
             log.warning("Left out %s words: %s", f"{size:,}", error)
 

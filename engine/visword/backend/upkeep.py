@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from visword.backend.protocol import Backend
 from visword.backend.unfinished import what_is_unfinished
 from visword.errors import IndexFileError
-from visword.progress import Advance, progress_bar
+from visword.progress import Advance, Progress, progress_bar
 from visword.search.weighting import Statistics
 from visword_storage.file import cells
 from visword_storage.file.schema import PAGE_BYTES
@@ -16,7 +16,7 @@ from visword_storage.store import Store
 NORMS_SHARE = 1 / 32
 
 
-def settle(backend: Backend, changed: int, progress: bool | None) -> None:
+def settle(backend: Backend, changed: int, progress: Progress) -> None:
     """Tidy up after a bulk call that stored or removed this many images."""
     if not changed:
         return
@@ -27,13 +27,13 @@ def settle(backend: Backend, changed: int, progress: bool | None) -> None:
         backend.run(Settle(_statistics(backend)), advance)
 
 
-def compact(backend: Backend, progress: bool | None) -> None:
+def compact(backend: Backend, progress: Progress) -> None:
     backend.require_writable()
     with progress_bar("Compacting", None, progress) as advance:
         backend.run(Compact(_statistics(backend)), advance)
 
 
-def check(backend: Backend, progress: bool | None) -> None:
+def check(backend: Backend, progress: Progress) -> None:
     with progress_bar("Checking", backend.count(), progress) as advance:
         backend.run(Check(), advance)
 

@@ -121,7 +121,7 @@ def _create_for(
     files: Files,
     walk: Walk,
     path: str,
-    preset: str | None,
+    preset: shared.Preset,
     vocabulary_path: str | None,
     as_json: bool,
 ) -> Files:

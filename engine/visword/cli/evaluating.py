@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from visword import choices
 from visword.cli import parameters as shared
 from visword.cli.opening import open_index, stored_prefix
 from visword.cli.output import say, show, show_json, show_rows, show_table
@@ -111,9 +112,10 @@ def sweep(
     path: shared.IndexPath,
     answers: Answers,
     presets: Annotated[
-        list[str] | None,
+        list[choices.Preset] | None,
         Option(
             "--preset",
+            parser=str,
             metavar="NAME",
             help="A preset to try. Repeatable.  [default: fast, default and accurate]",
         ),

@@ -1,6 +1,7 @@
 """Arguments and options that several commands share.
 
 Paths are strings: a `Path` would turn an empty argument into the working folder, and break URLs.
+Choices have `parser=str`, so that the library checks them, as it does for any caller.
 """
 
 import sys
@@ -9,6 +10,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Option
 
+from visword import choices
 from visword.errors import ImageError
 
 IndexPath = Annotated[str, Argument(metavar="INDEX", help="The index file, or a folder of shards.")]
@@ -30,16 +32,20 @@ Scheduler = Annotated[
 Partial = Annotated[
     bool, Option("--partial", help="Search on without lost shards, and name them in the results.")
 ]
-Preset = Annotated[str | None, Option(metavar="NAME", help="fast, default, accurate or detailed.")]
+Preset = Annotated[
+    choices.Preset | None,
+    Option(parser=str, metavar="NAME", help="fast, default, accurate, detailed or learned."),
+]
 VocabularyPath = Annotated[
     str | None, Option("--vocabulary", metavar="FILE", help="A vocabulary that train wrote.")
 ]
 FeatureKind = Annotated[
-    str, Option("--features", metavar="NAME", help="The extractor, such as sift or orb.")
+    choices.FeatureKind,
+    Option("--features", parser=str, metavar="NAME", help="The extractor, such as sift or orb."),
 ]
 
 Count = Annotated[int, Option("-k", "--k", metavar="N", help="The most hits for each image.")]
-Scoring = Annotated[str, Option(metavar="NAME", help="signature or tfidf.")]
+Scoring = Annotated[choices.Scoring, Option(parser=str, metavar="NAME", help="signature or tfidf.")]
 Verify = Annotated[bool, Option(help="Check geometry, which gives verdicts and outlines.")]
 Region = Annotated[
     str | None, Option(metavar="X,Y,W,H", help="Use only this part of the query, in pixels.")

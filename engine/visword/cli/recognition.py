@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
+from visword import choices
 from visword.cli.output import counted, say, show, show_json, show_table
 from visword.cli.parameters import AsJson, Overwrite, with_standard_input
 from visword.cli.status import finish
@@ -27,8 +28,12 @@ ImagePaths = Annotated[
     Argument(metavar="PATH...", help="Images, folders, or - for a list on standard input."),
 ]
 FeatureKind = Annotated[
-    str | None,
-    Option(metavar="KIND", help="dense-sift, multiscale-sift, patches, edges, sift, orb or surf."),
+    choices.FeatureKind | None,
+    Option(
+        parser=str,
+        metavar="KIND",
+        help="dense-sift, multiscale-sift, patches, edges, sift, orb or surf.",
+    ),
 ]
 VocabularyPath = Annotated[
     str | None, Option(metavar="FILE", help="Use this vocabulary, and learn none.")
@@ -54,7 +59,8 @@ def train(
     model: ModelPath,
     folder: ClassFolders,
     method: Annotated[
-        str, Option(metavar="NAME", help="fisher, pyramid, bayes or learned.")
+        choices.ClassifierMethod,
+        Option(parser=str, metavar="NAME", help="fisher, pyramid, bayes or learned."),
     ] = "fisher",
     words: Annotated[
         int | None, Option(help="Words: 32 for fisher, 200 for pyramid, 1000 for bayes.")
@@ -163,7 +169,9 @@ def themes(
         str | None,
         Option(metavar="FOLDER", help="Draw each theme's typical images as FOLDER/theme-N.png."),
     ] = None,
-    method: Annotated[str, Option(metavar="NAME", help="words or learned.")] = "words",
+    method: Annotated[
+        choices.ThemeMethod, Option(parser=str, metavar="NAME", help="words or learned.")
+    ] = "words",
     words: Annotated[int, Option(help="The size of the vocabulary to learn.")] = 200,
     features: FeatureKind = None,
     vocabulary: VocabularyPath = None,

@@ -191,7 +191,7 @@ def compare(
         region=shared.parse_region(region),
         mirror=mirror,
         vocabulary=vocabulary,
-        preset=str(preset),
+        preset="default" if preset is None else preset,
     )
     if as_json:
         show_json(hit.to_dict())

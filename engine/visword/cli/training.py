@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from visword import choices
 from visword.cli import parameters as shared
 from visword.cli.opening import looks_like_image
 from visword.cli.output import show, show_json
@@ -19,7 +20,10 @@ def train(
     ],
     words: Annotated[int, Option(metavar="N", help="From 16 to 1,048,576.")] = 100_000,
     method: Annotated[
-        str, Option(metavar="NAME", help="hierarchical, minibatch, mean-shift or agglomerative.")
+        choices.Clustering,
+        Option(
+            parser=str, metavar="NAME", help="hierarchical, minibatch, mean-shift or agglomerative."
+        ),
     ] = "hierarchical",
     features: shared.FeatureKind = "sift",
     seed: Annotated[int, Option(metavar="N", help="The same seed gives the same words.")] = 0,

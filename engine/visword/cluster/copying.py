@@ -15,7 +15,7 @@ from visword.cluster.shards import Access
 from visword.errors import OptionError, VocabularyError
 from visword.index import Index, PathLike, _resolved
 from visword.indexing.removal import chunks
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword_storage.batch import IMAGES_AT_ONCE, Batch
 from visword_storage.catalogue.entries import Entry
 from visword_storage.catalogue.filters import Filter
@@ -32,7 +32,7 @@ def split(
     *,
     scheduler: Scheduler | None = None,
     deadline: float = DEADLINE_SECONDS,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> int:
     """Copy an index of either kind into a new sharded one, and return its number of images.
 
@@ -59,7 +59,7 @@ def merge(
     *,
     scheduler: Scheduler | None = None,
     deadline: float = DEADLINE_SECONDS,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Report:
     """Add the images of other indexes to `target`, which is made as one file if it is missing.
 
@@ -111,7 +111,7 @@ def _require_alike(indexes: Sequence[Index]) -> None:
             )
 
 
-def _copy(sources: Sequence[Index], target: Backend, progress: bool | None) -> Report:
+def _copy(sources: Sequence[Index], target: Backend, progress: Progress) -> Report:
     from visword.indexing.pipeline import Report
 
     stored = replaced = unchanged = 0

@@ -16,14 +16,14 @@ from visword.cluster.shard import header_of
 from visword.cluster.shards import Shards
 from visword.errors import IndexBusyError, IndexDamagedError, OptionError
 from visword.options import check_count
-from visword.progress import Advance, progress_bar
+from visword.progress import Advance, Progress, progress_bar
 from visword_storage.batch import IMAGES_AT_ONCE, Batch, StoredImage
 from visword_storage.catalogue.filters import Filter
 from visword_storage.file import cells
 from visword_storage.lookups import WholeFiles
 
 
-def grow(backend: ShardedBackend, words: int, wanted: int | None, progress: bool | None) -> int:
+def grow(backend: ShardedBackend, words: int, wanted: int | None, progress: Progress) -> int:
     """Return how many images moved. None finishes an interrupted growth, or else adds one shard."""
     backend.require_writable()
     shards, recorded = backend.shards, backend.shards.layout

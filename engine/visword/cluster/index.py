@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
 from visword.backend.info import Describe, Info, summed
+from visword.choices import Preset
 from visword.cluster.backend import Reachable, ShardedBackend
 from visword.cluster.folder import Manifest
 from visword.cluster.messages import IfLost
@@ -63,7 +64,7 @@ class ShardedIndex(Index):
         *,
         shards: int,
         vocabulary: Vocabulary | PathLike | None = None,
-        preset: str = "default",
+        preset: Preset = "default",
         scheduler: Scheduler | None = None,
         memory: int | str | None = None,
         timeout: float = TIMEOUT_SECONDS,
@@ -124,7 +125,7 @@ class ShardedIndex(Index):
         infos, transport = self.backend.run(Describe()), self.backend.shards.transport
         return [ShardInfo(**vars(info), worker=transport.worker(n)) for n, info in enumerate(infos)]
 
-    def check(self, *, progress: bool | None = None) -> None:
+    def check(self, *, progress: Progress = None) -> None:
         """Check every shard, and that each image is in the one where it is looked for."""
         from visword.cluster.growing import CheckHomes
 
@@ -134,7 +135,7 @@ class ShardedIndex(Index):
             super().check(progress=False)
             shards.following(lambda layout: shards.call_all(layout, CheckHomes()))
 
-    def grow(self, shards: int | None = None, *, progress: bool | None = None) -> int:
+    def grow(self, shards: int | None = None, *, progress: Progress = None) -> int:
         """Add one shard, or as many as make `shards`, and return how many images moved to them.
 
         Searches go on meanwhile, and writers wait. If it is interrupted, call it again.
@@ -192,7 +193,7 @@ class ShardedIndex(Index):
         )
         return ShardedSearcher(opened.vocabulary, opened.settings, open_part)
 
-    def _writer(self, progress: bool | None = None, executor: Executor | None = None) -> Writer:
+    def _writer(self, progress: Progress = None, executor: Executor | None = None) -> Writer:
         return super()._writer(progress, executor or self._workers())
 
     def _workers(self) -> Client | None:

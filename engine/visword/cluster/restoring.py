@@ -7,11 +7,12 @@ from pathlib import Path
 from visword.cluster.folder import MANIFEST_FILE, VOCABULARY_FILE, Manifest
 from visword.cluster.index import ShardedIndex
 from visword.errors import IndexDamagedError, IndexFileError
+from visword.progress import Progress
 from visword_storage.file import drafts, files, log
 from visword_storage.file.partial import sync_folder
 
 
-def restore_folder(backup: Path, folder: Path, progress: bool | None) -> int:
+def restore_folder(backup: Path, folder: Path, progress: Progress) -> int:
     """A copy has its own id, so its shards lie beside the old until the manifest names them."""
     files.refuse_network(folder)
     old = _shards_to_replace(folder)

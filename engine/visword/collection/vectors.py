@@ -2,18 +2,20 @@
 
 from dataclasses import dataclass
 from itertools import batched
+from typing import get_args
 
 import numpy as np
 import scipy.sparse
 
 from visword.backend.protocol import Backend
+from visword.choices import Weighting
 from visword.options import check_choice
 from visword.search.weighting import idf
 from visword_storage.batch import IMAGES_AT_ONCE
 from visword_storage.catalogue.filters import Filter
 from visword_storage.lookups import WordCounts
 
-WEIGHTINGS = ("tfidf", "frequency")
+WEIGHTINGS = get_args(Weighting)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from visword.choices import FeatureKind
 from visword.errors import NoFeaturesError
 from visword.features.model import Features
 from visword.features.registry import extractor
@@ -16,7 +17,7 @@ MOST_ENLARGEMENT = 1.5  # beyond this, a small picture yields no more features
 MOST_OWN_SIFT_ENLARGEMENT = 2.0  # it does not double the picture itself
 
 
-def extract(image: Image, features: str = "sift") -> Features:
+def extract(image: Image, features: FeatureKind = "sift") -> Features:
     """Extract an image's local features with the default settings."""
     return extract_with(Extraction.usual(features), image)
 

@@ -6,6 +6,7 @@ import os
 import signal
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, ThreadPoolExecutor
@@ -121,6 +122,8 @@ def start_workers(count: int, idle_seconds: float | None = IDLE_SECONDS) -> Any:
 
     from loky import ProcessPoolExecutor
 
+    # It warns if work arrives just as an idle worker leaves, and then starts another.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs", module="loky")
     return ProcessPoolExecutor(
         count,
         timeout=idle_seconds,

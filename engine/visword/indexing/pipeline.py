@@ -27,7 +27,7 @@ from visword.indexing.reading import (
     is_light_task,
     read,
 )
-from visword.progress import Advance, progress_bar, shows_progress
+from visword.progress import Advance, Progress, progress_bar, shows_progress
 from visword.sources.files import ImageFile, Skipped
 from visword.sources.passed_over import Leftovers
 from visword.threads import streamed
@@ -122,7 +122,7 @@ class Pipeline:
         backend: Backend,
         vocabulary: Vocabulary,
         settings: Extraction,
-        progress: bool | None,
+        progress: Progress,
         executor: Executor | None = None,
     ) -> None:
         self._backend, self._vocabulary, self._settings = backend, vocabulary, settings

@@ -21,6 +21,7 @@ from visword.indexing.sync.plan import plan
 from visword.indexing.sync.report import SyncReport, report
 from visword.indexing.sync.reshuffled import unless_reshuffled, with_entries
 from visword.indexing.sync.survey import Survey
+from visword.progress import Progress
 from visword.sources.exclusion import Patterns
 from visword.sources.files import ImageFile, Walk, canonical
 from visword.vocabulary.vocabulary import Vocabulary
@@ -32,7 +33,7 @@ class Writer:
     backend: Backend
     vocabulary: Vocabulary
     extraction: Extraction
-    progress: bool | None
+    progress: Progress
     executor: Executor | None = None
 
     def add(self, paths: Any, exclude: Patterns = (), video: bool = False) -> Report:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from visword.choices import Metric
 from visword.errors import ImageError, OptionError
 from visword.images.decode import ImageInput, decode
 from visword.options import check_count
@@ -50,7 +51,7 @@ def histogram(counts: Any, weighted: Any, row: int = 0) -> Figure:
 
 
 def similarity_matrix(
-    vectors: Any, labels: Sequence[Any] | None = None, metric: str = "cosine"
+    vectors: Any, labels: Sequence[Any] | None = None, metric: Metric = "cosine"
 ) -> Figure:
     """Every row compared with every other. A run of equal `labels` is named once."""
     images = np.shape(vectors)[0]

@@ -3,7 +3,7 @@
 import logging
 import os
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 from scipy.special import softmax
@@ -12,9 +12,11 @@ from sklearn.naive_bayes import BernoulliNB
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
+from visword.choices import ClassifierMethod, FeatureKind
 from visword.errors import ImageError, OptionError
 from visword.features.batch import Images, Source
 from visword.options import check_choice
+from visword.progress import Progress
 from visword.recognition import model_file
 from visword.recognition.embeddings import Embeddings, refuse_word_options
 from visword.recognition.encoder import Area, Encoder
@@ -34,7 +36,7 @@ from visword.recognition.svm import (
 )
 from visword.sources.files import Skipped
 
-METHODS = ("fisher", "pyramid", "bayes", "learned")
+METHODS = get_args(ClassifierMethod)
 BAYES_WORDS = 1000  # of a small vocabulary, most words are present in most images
 IMAGES_AT_ONCE = 2048  # bounds the memory that predicting takes
 
@@ -62,17 +64,17 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        method: str = "fisher",
+        method: ClassifierMethod = "fisher",
         words: int | None = None,
         levels: int | None = None,
         *,
-        features: str | None = None,
+        features: FeatureKind | None = None,
         vocabulary: GivenVocabulary = None,
         C: float = 10.0,
         smoothing: float = 1.0,
         area: Area = "auto",
         seed: int = 0,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> None:
         self.method = method
         self.words = words
@@ -154,7 +156,7 @@ class ImageClassifier(ClassifierMixin, BaseEstimator):
         model_file.write(path, model, overwrite)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], *, progress: bool | None = None) -> Self:
+    def load(cls, path: str | os.PathLike[str], *, progress: Progress = None) -> Self:
         """Read a file that `save` wrote."""
         model = model_file.read(path, lambda options: cls(**options)._parts())
         self = cls(**model.options).set_params(progress=progress)

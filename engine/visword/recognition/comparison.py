@@ -9,6 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 
+from visword.choices import Metric
 from visword.options import check_choice, check_count
 from visword.recognition.intersection import intersections
 from visword.recognition.vectors import as_matrix, as_sparse, check_width, densified
@@ -34,7 +35,7 @@ class Neighbours:
     scores: np.ndarray  # (queries, k)
 
 
-def similarity(a: Any, b: Any = None, metric: str = "cosine") -> np.ndarray:
+def similarity(a: Any, b: Any = None, metric: Metric = "cosine") -> np.ndarray:
     """Compare each row of `a` with each row of `b`, or of `a` itself.
 
     "euclidean" gives distances, where less is closer. A zero vector has cosine 0 with any other.
@@ -43,7 +44,9 @@ def similarity(a: Any, b: Any = None, metric: str = "cosine") -> np.ndarray:
     return METRICS[metric](left, right)
 
 
-def nearest(vectors: Any, k: int = 5, *, queries: Any = None, metric: str = "cosine") -> Neighbours:
+def nearest(
+    vectors: Any, k: int = 5, *, queries: Any = None, metric: Metric = "cosine"
+) -> Neighbours:
     """The `k` rows of `vectors` closest to each query, or all of them if there are fewer.
 
     Without `queries`, each row is one, and is not its own neighbour.
@@ -69,7 +72,7 @@ def nearest(vectors: Any, k: int = 5, *, queries: Any = None, metric: str = "cos
     return Neighbours(found, scores)
 
 
-def _prepared(a: Any, b: Any, metric: str) -> tuple[Any, Any]:
+def _prepared(a: Any, b: Any, metric: Metric) -> tuple[Any, Any]:
     check_choice("metric", metric, METRICS)
     left = _for_metric(a, metric)
     right = left if b is None else _for_metric(b, metric)
@@ -77,7 +80,7 @@ def _prepared(a: Any, b: Any, metric: str) -> tuple[Any, Any]:
     return left, right
 
 
-def _for_metric(vectors: Any, metric: str) -> Any:
+def _for_metric(vectors: Any, metric: Metric) -> Any:
     if metric == "intersection":
         return as_sparse(vectors)
     matrix = densified(as_matrix(vectors))

@@ -12,13 +12,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.mixture import GaussianMixture
 from threadpoolctl import threadpool_limits
 
+from visword.choices import FeatureKind
 from visword.errors import ImageError, OptionError, VocabularyError
 from visword.features.batch import Source
 from visword.features.model import Features
 from visword.features.registry import embed
 from visword.memory import machine_bytes
 from visword.options import check_count
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.recognition.encoder import Area, Encoder, extracted, extraction
 from visword.recognition.pyramid import MOST_LEVELS, cell_of, cells_before
 from visword.recognition.sources import OnFailure
@@ -100,10 +101,10 @@ class FisherVectors(Encoder):
         words: int = 32,
         levels: int = 2,
         *,
-        features: str | None = None,
+        features: FeatureKind | None = None,
         area: Area = "auto",
         seed: int = 0,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> None:
         self.words = words
         self.levels = levels

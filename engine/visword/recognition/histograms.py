@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 import scipy.sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
+from visword.choices import Clustering, FeatureKind
 from visword.errors import OptionError
 from visword.features import edges
 from visword.features.batch import Source
 from visword.features.model import Features
 from visword.features.settings import Extraction
 from visword.options import check_choice, check_count
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.recognition.encoder import Area, Encoder, extracted, extraction
 from visword.recognition.sources import OnFailure
 from visword.recognition.vectors import as_sparse, check_width
@@ -48,12 +49,12 @@ class BagOfWords(Encoder):
         self,
         words: int = 200,
         *,
-        features: str | None = None,
+        features: FeatureKind | None = None,
         vocabulary: GivenVocabulary = None,
-        clustering: str = "hierarchical",
+        clustering: Clustering = "hierarchical",
         area: Area = "auto",
         seed: int = 0,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> None:
         self.words = words
         self.features = features
@@ -83,7 +84,7 @@ class BagOfWords(Encoder):
                 sample.values(),
                 self.words,
                 method=self.clustering,
-                features=settings.features,
+                features=cast(FeatureKind, settings.features),
                 seed=self.seed,
                 progress=False,
             )

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from visword.choices import Clustering, FeatureKind
 from visword.features.batch import Source
 from visword.features.model import Features
 from visword.options import check_count
+from visword.progress import Progress
 from visword.recognition.encoder import Area
 from visword.recognition.histograms import BagOfWords, GivenVocabulary, SparseRow
 from visword.recognition.sources import OnFailure
@@ -47,12 +49,12 @@ class SpatialPyramid(BagOfWords):
         levels: int = 2,
         *,
         single_level: bool = False,
-        features: str | None = None,
+        features: FeatureKind | None = None,
         vocabulary: GivenVocabulary = None,
-        clustering: str = "hierarchical",
+        clustering: Clustering = "hierarchical",
         area: Area = "auto",
         seed: int = 0,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> None:
         super().__init__(
             words,

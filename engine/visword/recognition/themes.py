@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Self, get_args
 
 import numpy as np
 import scipy.sparse
@@ -13,8 +13,10 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
+from visword.choices import FeatureKind, ThemeMethod
 from visword.errors import OptionError
 from visword.options import check_choice, check_count
+from visword.progress import Progress
 from visword.recognition.embeddings import Embeddings, refuse_word_options
 from visword.recognition.encoder import Area, Encoder
 from visword.recognition.histograms import BagOfWords, GivenVocabulary
@@ -22,7 +24,7 @@ from visword.recognition.sources import Failures, listed, name_of
 from visword.recognition.vectors import as_sparse, check_width, densified
 from visword.sources.files import Skipped
 
-METHODS = ("words", "learned")
+METHODS = get_args(ThemeMethod)
 RESTARTS = 4
 
 
@@ -47,12 +49,12 @@ class Themes(ClusterMixin, BaseEstimator):
         themes: int = 8,
         words: int = 200,
         *,
-        method: str = "words",
-        features: str | None = None,
+        method: ThemeMethod = "words",
+        features: FeatureKind | None = None,
         vocabulary: GivenVocabulary = None,
         area: Area = "auto",
         seed: int = 0,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> None:
         self.themes = themes
         self.words = words

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from visword.choices import Preset
 from visword.errors import ImageError
 from visword.features.extract import Image
 from visword.features.views import extract_views
@@ -90,7 +91,7 @@ def explain_pair(
     region: Region | None = None,
     mirror: bool = False,
     vocabulary: Vocabulary | str | os.PathLike[str] | None = None,
-    preset: str = "default",
+    preset: Preset = "default",
 ) -> Explanation:
     """`compare`, with the features and words behind its verdict."""
     vocabulary = as_vocabulary(vocabulary)
@@ -122,7 +123,7 @@ def compare(
     region: Region | None = None,
     mirror: bool = False,
     vocabulary: Vocabulary | str | os.PathLike[str] | None = None,
-    preset: str = "default",
+    preset: Preset = "default",
 ) -> Hit:
     """The hit that `other` would be for `query`, with no index. The verdict is a search's own."""
     return explain_pair(

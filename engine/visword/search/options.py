@@ -3,15 +3,14 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypedDict, get_args
+from typing import Any, TypedDict, get_args
 
+from visword.choices import Scoring
 from visword.errors import OptionError
 from visword.options import check_choice, check_count
 from visword_storage.catalogue.filters import Filter
 
-type Scoring = Literal["signature", "tfidf"]
-
-SCORINGS = get_args(Scoring.__value__)
+SCORINGS = get_args(Scoring)
 USUAL_HITS = 10
 
 
@@ -19,7 +18,7 @@ class SearchArguments(TypedDict, total=False):
     """The keyword arguments of every search call. `SearchOptions` has their meanings."""
 
     options: SearchOptions  # which the other arguments then change
-    scoring: str
+    scoring: Scoring
     verify: bool
     confirm: bool
     region: tuple[float, float, float, float] | None
@@ -34,7 +33,7 @@ class SearchArguments(TypedDict, total=False):
 @dataclass(frozen=True)
 class SearchOptions:
     k: int = USUAL_HITS  # the most hits to return
-    scoring: str = "signature"
+    scoring: Scoring = "signature"
     verify: bool = True  # check geometry, which gives verdicts and outlines
     region: tuple[float, float, float, float] | None = None  # x, y, width, height of the query
     mirror: bool = False  # also find flipped images

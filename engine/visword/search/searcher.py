@@ -16,7 +16,7 @@ from visword.images.given import detached
 from visword.images.indexed import indexed_picture, picture_in
 from visword.matching.probe import Probe
 from visword.presets import Settings
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.search.detail import closer_probes, first_look, merged
 from visword.search.explanation import Explanation, Other, explain_closely
 from visword.search.options import SearchOptions
@@ -47,7 +47,7 @@ class Searcher:
         return _labelled(self._look(image, self.probes(image, options), options), image)
 
     def search_many(
-        self, images: Images, options: SearchOptions, progress: bool | None
+        self, images: Images, options: SearchOptions, progress: Progress
     ) -> Iterator[Results]:
         """Results in the order of the images. One that fails has an `error` and no hits."""
         extraction = first_look(self.settings)

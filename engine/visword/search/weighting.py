@@ -95,6 +95,8 @@ def weigh(bag: Bag, scoring: str, statistics: Statistics) -> WeightedQuery:
 
 def _least_telling(frequencies: np.ndarray, choices: np.ndarray | int) -> np.ndarray:
     """The words with long lists that are no descriptor's nearest, and far down its choices."""
+    if np.max(choices, initial=1) == 1:
+        return np.zeros(len(frequencies), bool)
     order = np.argsort(frequencies * np.square(choices), kind="stable")
     postings = np.cumsum(frequencies[order], dtype=np.int64)
     is_late = np.empty(len(order), bool)

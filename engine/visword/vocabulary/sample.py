@@ -10,7 +10,7 @@ from visword.features.batch import Images, each_image, extract_many, is_listed
 from visword.features.model import Features
 from visword.features.registry import embed
 from visword.features.settings import Extraction
-from visword.progress import progress_bar
+from visword.progress import Progress, progress_bar
 from visword.sources.files import ImageFile, Skipped
 
 LEAST_FILES = 2000  # a sample draws on this many files, where there are as many
@@ -27,7 +27,7 @@ class Sample:
 
 
 def sample_descriptors(
-    images: Images, features: str, size: int, random: np.random.Generator, progress: bool | None
+    images: Images, features: str, size: int, random: np.random.Generator, progress: Progress
 ) -> Sample:
     """Reservoir sampling. Of a great many files, only a random part is extracted."""
     sources, total = each_image(images), None

@@ -9,7 +9,7 @@ from visword.errors import OptionError, VocabularyError
 from visword.features.batch import Images
 from visword.features.registry import embed, extractor
 from visword.options import check_choice, check_count
-from visword.progress import Advance, progress_bar
+from visword.progress import Advance, Progress, progress_bar
 from visword.threads import parallel
 from visword.vocabulary import kmeans, small
 from visword.vocabulary.file import MOST_WIDTH, MOST_WORDS
@@ -36,7 +36,7 @@ def train(
     features: str,
     seed: int,
     samples: int | None,
-    progress: bool | None,
+    progress: Progress,
 ) -> tuple[Grid, Quantizer, np.ndarray]:
     extractor(features)
     check_choice("method", method, METHODS)

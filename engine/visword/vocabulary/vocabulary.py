@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from visword.choices import Clustering, FeatureKind
 from visword.errors import ImageError
 from visword.features.registry import embed, newest_version
+from visword.progress import Progress
 from visword.threads import parallel, shares
 from visword.vocabulary import file
 from visword.vocabulary.kernels import group, in_blocks, sign_residuals
@@ -50,11 +52,11 @@ class Vocabulary:
         images: Images,
         words: int = 100_000,
         *,
-        method: str = "hierarchical",
-        features: str = "sift",
+        method: Clustering = "hierarchical",
+        features: FeatureKind = "sift",
         seed: int = 0,
         samples: int | None = None,
-        progress: bool | None = None,
+        progress: Progress = None,
     ) -> Vocabulary:
         """Learn `words` words from images, folders or `Features`.
 
