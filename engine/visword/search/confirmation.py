@@ -18,7 +18,7 @@ from visword.features.sketch import Sketch
 from visword.images.decode import Region, decode
 from visword.images.given import detached
 from visword.search.options import SearchOptions
-from visword.search.originals import picture_of
+from visword.search.originals import local, picture_of
 from visword.search.results import Hit, Results
 from visword.sources.digests import digest_of
 from visword.sources.files import read_file
@@ -49,11 +49,13 @@ class Seen:
     @classmethod
     def given(cls, image: Any, region: Region | None = None) -> Seen:
         """Whatever a caller may search with. Bare features have no pixels."""
-        image = None if isinstance(image, Features) else image
-        is_path = isinstance(image, str | os.PathLike)
-        return cls(
-            lambda: read_file(os.fspath(image)) if is_path else detached(image), None, region
-        )
+
+        def read() -> Any:
+            if isinstance(image, str | os.PathLike):
+                return read_file(local(os.fspath(image)))
+            return None if isinstance(image, Features) else detached(image)
+
+        return cls(read, None, region)
 
     @classmethod
     def stored(cls, entry: Entry, sketch: bytes | None, region: Region | None = None) -> Seen:

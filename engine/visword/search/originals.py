@@ -23,7 +23,12 @@ def check_unchanged(entry: Entry, fetch: bool) -> None:
 def _source(entry: Entry, fetch: bool) -> str:
     if entry.source is None:
         raise ImageError("it has no file")
-    outermost = entry.source.rpartition("::")[2]  # a member is named zip://member::archive
-    if not fetch and is_url(entry.source) and is_url(outermost):
+    return entry.source if fetch else local(entry.source)
+
+
+def local(source: str) -> str:
+    """The source, if it can be read without the network."""
+    outermost = source.rpartition("::")[2]  # a member is named zip://member::archive
+    if is_url(source) and is_url(outermost):
         raise ImageError("it is at a URL, which is not fetched")
-    return entry.source
+    return source

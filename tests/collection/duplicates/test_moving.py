@@ -68,3 +68,14 @@ def test_only_confirmed_copies_move_and_never_beside_their_keeper(index, disk, t
         with pytest.raises(visword.OptionError, match="confirmed copies"):
             index.move_spares(scan, tmp_path / "spare")
     assert index.move_spares(index.duplicates(), disk).moved == 0
+
+
+def test_a_book_moves_and_returns_with_its_pages(indexed, disk, tmp_path):
+    book = saved(small_photo(), "TIFF", save_all=True, append_images=[small_photo("rocket")])
+    index = indexed({"a.tif": book, "b.tif": book})
+    index.update(f"{disk / 'b.tif'}#page=2", {"shows": "a rocket"})
+    before = list(index.entries())
+    undo_list = index.move_spares(index.duplicates(), tmp_path / "spare").undo_list
+    assert (len(before), len(index)) == (4, 2)
+    index.undo_moves(undo_list)
+    assert (list(index.entries()), index.backend.dropped()) == (before, [])

@@ -7,6 +7,7 @@ import json
 import os
 import shutil
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -100,8 +101,10 @@ def _move_group(
     if not isinstance(group, Group) or group.kind != "copies" or not group.confirmed:
         raise OptionError("only the spare files of confirmed copies are moved")
     first, *spares = group.members
-    for source in dict.fromkeys(spare.source for spare in spares):
-        names = [spare for spare in spares if spare.source == source]
+    by_file = defaultdict(list)
+    for spare in spares:
+        by_file[spare.source].append(spare)
+    for names in by_file.values():
         try:
             yield _move_file(backend, first, names, root, undo_list)
         except (ImageError, OSError) as error:

@@ -1,6 +1,5 @@
 """Judging two versions of a picture: by their files, or by their sketches."""
 
-import functools
 import math
 import os
 from collections import OrderedDict
@@ -49,7 +48,13 @@ class Versions:
         self._planes: OrderedDict[int, Planes | None] = OrderedDict()
         self._compound: set[int] = set()  # with more in their files than one picture
         self.unconfirmed: dict[str, Skipped] = {}
-        self.files = functools.cache(self._files)
+        self._files: dict[int, list[File]] = {}
+
+    def files(self, number: int) -> list[File]:
+        """The picture's files that can be relied on, the one to keep first."""
+        if number not in self._files:
+            self._files[number] = self._checked_files(number)
+        return self._files[number]
 
     def every_file(self, number: int) -> list[File]:
         """The usable files, and then those that are gone or changed."""
@@ -109,10 +114,10 @@ class Versions:
         keepers.sort(key=lambda n: (self._preference(n), -(stored[n].entry.file_bytes or 0), n))
         return Judgement(next(iter(keepers), None), overlay.mapping, _relations(overlay), False)
 
-    def _files(self, number: int) -> list[File]:
-        """The picture's files that can be relied on, the one to keep first."""
+    def _checked_files(self, number: int) -> list[File]:
         files = []
         for entry in self._pictures.entries(number):
+            self._check()
             try:
                 if self.confirm:
                     check_unchanged(entry, self._pictures.fetch)
