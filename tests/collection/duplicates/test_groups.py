@@ -70,6 +70,11 @@ def test_kinds_widen_from_copies_to_edits_to_views(indexed):
         index.duplicates("twins")
 
 
+@pytest.mark.parametrize("kind", ["copies", "edits", "views"])
+def test_an_empty_index_has_no_groups(indexed, kind):
+    assert list(indexed({"a.txt": b"no picture"}).duplicates(kind, mirror=True)) == []
+
+
 def test_a_collage_makes_no_photo_spare(indexed):
     photos = [small_photo("astronaut"), small_photo("camera")]
     collage = Image.new("RGB", (640, 307), "white")

@@ -133,21 +133,18 @@ class Sorting:
         if not (own := files_of(first)):
             return None
         best, *twins = own
+        related: list[tuple[File, Relation, bool]] = [(twin, "identical", True) for twin in twins]
+        related += [(file, *relations[number]) for number in relations for file in files_of(number)]
         # Another name for the first's own file is no spare: deleting it may delete the first.
-        others: list[tuple[File, Relation, bool]] = [
-            (twin, "identical", True) for twin in twins if twin.identity != best.identity
-        ]
-        others += [(file, *relations[number]) for number in relations for file in files_of(number)]
+        others = [other for other in related if other[0].identity != best.identity]
         if not others:
             return None
-        members = [
-            member_of(
-                file,
-                relation,
-                confirmed and versions.confirm and file.entry.key not in versions.unconfirmed,
-            )
-            for file, relation, confirmed in [(best, "best", True), *others]
-        ]
+
+        def member(file: File, relation: Relation, is_compared: bool) -> Member:
+            is_read = versions.confirm and file.entry.key not in versions.unconfirmed
+            return member_of(file, relation, is_compared and is_read)
+
+        members = [member(best, "best", True), *itertools.starmap(member, others)]
         spare_bytes = freed_bytes(file for file, _, _ in others) if kind == "copies" else 0
         return Group.of(kind, members, spare_bytes)
 

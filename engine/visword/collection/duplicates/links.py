@@ -95,9 +95,8 @@ def _candidates(pictures: Pictures, mirror: bool, stages: Stages) -> np.ndarray:
         alike = looks.near_pairs(every_look, reaches, pictures.ranks, advance)
 
     voted = voted[voted[:, 1] < count]
-    by_words = np.c_[
-        np.argsort(pictures.ranks)[voted % max(count, 1)], BY_WORDS + (voted[:, 0] >= count)
-    ]
+    reasons = np.where(voted[:, 0] < count, BY_WORDS, BY_MIRRORED_WORDS)
+    by_words = np.c_[np.argsort(pictures.ranks)[voted % max(count, 1)], reasons]
     by_look = np.c_[np.sort(alike, axis=1), np.full(len(alike), BY_LOOK)]
     rows = np.unique(np.r_[by_look, by_words], axis=0)
     return rows[rows[:, 0] != rows[:, 1]]
