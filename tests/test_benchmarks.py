@@ -85,6 +85,11 @@ def test_the_vocabulary_sweep_warns_of_overlap_and_resumes(tiny, work):
     assert run("vocabulary", tiny, work, "--words", 200, 1_000_000).stdout == first.stdout
 
 
+def test_the_pairs_benchmark(tiny, work):
+    printed = run("pairs", tiny, work, "--images", 15, "--identical", 5).stdout
+    assert "| 1.000 | 1.000 |" in printed and printed.endswith("| 10 |\n")
+
+
 def test_layouts_are_told_apart(tiny, tmp_path):
     assert [datasets.layout_of(tiny / name) for name in (".", "ukbench", "holidays", "dvd")] == [
         "mixed",
