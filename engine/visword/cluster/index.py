@@ -131,9 +131,11 @@ class ShardedIndex(Index):
 
         shards = self.backend.shards
         shards.manifest.vocabulary()
-        with progress_bar("Checking", None, progress):
+        count = len(self)
+        with progress_bar("Checking", count, progress) as advance:
             super().check(progress=False)
             shards.following(lambda layout: shards.call_all(layout, CheckHomes()))
+            advance(count)  # shards do not report their own steps
 
     def grow(self, shards: int | None = None, *, progress: Progress = None) -> int:
         """Add one shard, or as many as make `shards`, and return how many images moved to them.
