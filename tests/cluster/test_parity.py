@@ -238,3 +238,16 @@ def test_without_a_scheduler_neither_dask_nor_numba_loads(local, whole):
     )
     printed = subprocess.check_output([sys.executable, "-c", script, whole, local.path], text=True)
     assert printed == "[48, 48] set()\n"
+
+
+def test_pairs_and_evaluations_agree(sharded, single, tmp_path):
+    assert list(sharded.pairs(3)) == list(single.pairs(3)) != []
+    answers = tmp_path / "answers.csv"
+    answers.write_text("query,relevant\ncoins/0,coins/1\ncoins/0,coins/2\nchelsea/0,\n")
+    found, wanted = (index.evaluate(answers) for index in (sharded, single))
+    assert (found.map, found.false_matches) == (wanted.map, wanted.false_matches)
+    assert wanted.map and wanted.false_matches
+
+    heard = []
+    sharded.check(progress=lambda *counts: heard.append(counts))
+    assert heard == [(48, 48)]
