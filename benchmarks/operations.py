@@ -5,6 +5,7 @@ same at ten times the pixels. DATA is a folder of photos with a folder for each 
 """
 
 import argparse
+import csv
 import itertools
 import os
 import shlex
@@ -63,17 +64,24 @@ def in_python() -> Iterator[Timing]:
             "sync": lambda: index.sync("photos"),
             "search_many": lambda: index.search_many("photos"),
             "duplicates": lambda: list(index.duplicates()),
+            "duplicates, views": lambda: list(index.duplicates("views")),
+            "evaluate": lambda: index.evaluate("answers.csv"),
             "pairs": lambda: list(index.pairs()),
             "vectors": index.vectors,
             "check": index.check,
             "compact": index.compact,
             "backup": lambda: index.backup("python-copy.db"),
+            "restore": lambda: visword.restore("python-copy.db", "python-restored.db"),
+            "add a PDF": lambda: index.add("book.pdf"),
+            "remove a PDF": lambda: index.remove(Path("book.pdf")),
             "rebuild": lambda: index.rebuild("python-fast.db", preset="fast"),
             "train": lambda: visword.Vocabulary.train("photos", 1000),
         }
         repeated = {
             "search": lambda: index.search("query.jpg"),
             "search, mirrored": lambda: index.search("query.jpg", mirror=True),
+            "search, closer": lambda: index.search("query.jpg", detail=True),
+            "search, unconfirmed": lambda: index.search("query.jpg", confirm=False),
             "search by key": lambda: index.search_key(next(iter(index))),
             "compare": lambda: visword.compare("query.jpg", "query.jpg"),
             "put": lambda: index.put(next(names), "query.jpg"),
@@ -90,6 +98,7 @@ def in_python() -> Iterator[Timing]:
 FIRST_SEARCH = "search, compiling its kernels"
 COMMANDS = {
     "--help": "--help",
+    "create": "create shell.db",
     "add": "add shell.db photos",
     "add, unchanged": "add shell.db photos",
     "sync": "sync shell.db photos",
@@ -98,12 +107,17 @@ COMMANDS = {
     "search_many": "search shell.db photos --json",
     "compare": "compare query.jpg query.jpg",
     "duplicates": "duplicates shell.db",
+    "duplicates, views": "duplicates shell.db --kind views",
+    "evaluate": "evaluate shell.db answers.csv",
+    "list": "list shell.db --json",
     "pairs": "pairs shell.db",
     "plot": "plot results shell.db query.jpg -o results.png",
     "info": "info shell.db",
     "check": "check shell.db",
     "compact": "compact shell.db",
     "backup": "backup shell.db shell-copy.db",
+    "restore": "restore shell-copy.db shell-restored.db",
+    "add a PDF": "add shell-copy.db book.pdf",
     "rebuild": "rebuild shell.db shell-fast.db --preset fast",
     "shard": "shard shell.db shards --shards 2",
     "remove": "remove shell.db --prefix photos/",
@@ -133,6 +147,8 @@ def over_http() -> Iterator[Timing]:
         requests = {
             "search": ("POST", "/search", image),
             "search, mirrored": ("POST", "/search?mirror=true", image),
+            "search, closer": ("POST", "/search?detail=true", image),
+            "search, unconfirmed": ("POST", "/search?confirm=false", image),
             "search by key": ("GET", f"/search?key={key}", None),
             "compare": ("POST", f"/compare?other_key={key}", image),
             "put": ("PUT", "/image?key=put{}", image),
@@ -158,9 +174,15 @@ INTERFACES = {"Python": in_python, "command": in_a_shell, "HTTP": over_http}
 
 
 def lay_out(photos: list[str], enlargement: float) -> None:
+    """One photo in ten is also a query with an answer, and a page of a PDF."""
     for number, photo in enumerate(photos):
         (folder := Path("photos", Path(photo).parent.name)).mkdir(parents=True, exist_ok=True)
         shutil.copy(photo, folder / f"{number}{Path(photo).suffix}")
+    asked = images_in(Path("photos"))[::10]
+    with open("answers.csv", "w", newline="") as answers:
+        csv.writer(answers).writerows([("query", "relevant"), *zip(asked, asked, strict=True)])
+    first, *later = (Image.open(photo).convert("RGB") for photo in asked)
+    first.save("book.pdf", save_all=True, append_images=later)
     query = Image.open(photos[0]).convert("RGB")
     scale = (enlargement * 1e6 / (query.width * query.height)) ** 0.5
     query.resize((round(query.width * scale), round(query.height * scale))).save("query.jpg")

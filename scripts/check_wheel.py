@@ -1,14 +1,16 @@
-"""Build the wheel, install it with no extras outside the checkout, and add and search with it.
+"""Build the wheel, install it with no extras outside the checkout, and use it.
 
     check_wheel.py [--python PYTHON] [--git]
 
-It gets the latest libraries, as a user does. The first search runs with no compiler on the path,
-and nowhere to keep compiled kernels.
+It gets the latest libraries, as a user does, and no compiler. It adds with nowhere to keep compiled
+kernels, and then adds to, searches and finds the duplicates of an index that release 0.1.0 wrote.
 """
 
 import argparse
 import json
+import lzma
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from importlib.resources import files
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+OLD_INDEX = ROOT / "tests/storage/frozen/1.db.xz"
 PHOTOS = Path(str(files("skimage") / "data"))
 
 
@@ -57,14 +60,22 @@ def main() -> None:
 
         added = visword("add", "index.db", PHOTOS / "motorcycle_left.png", PHOTOS / "coffee.png")
         assert added.returncode == 0, added.stderr
+        environment["NUMBA_CACHE_DIR"] = str(folder / "kernels")
         found = visword("search", "index.db", PHOTOS / "motorcycle_right.png", "--json")
         assert found.returncode == 0, found.stderr
         best = json.loads(found.stdout)["hits"][0]
         assert best["match"] and best["key"].endswith("motorcycle_left.png"), best
+        (folder / "old.db").write_bytes(lzma.decompress(OLD_INDEX.read_bytes()))
+        found = visword("search", "old.db", PHOTOS / "coffee.png", "--json")
+        assert json.loads(found.stdout)["hits"][0]["key"] == "coffee", found.stderr
+        twins = [shutil.copy(PHOTOS / "coins.png", folder / name) for name in ("a.png", "b.png")]
+        assert visword("add", "old.db", *twins).returncode == 0
+        groups = visword("duplicates", "old.db")
+        assert sorted(groups.stdout.split()) == list(map(str, twins)), groups.stderr
         refused = visword("serve", "index.db")
         assert refused.returncode and 'pip install ".[server]"' in refused.stderr, refused.stderr
         assert list(folder.glob("venv/lib/*/site-packages/visword/server/**/index.html"))
-    print("The installed package adds and searches.")
+    print("The installed package adds, searches and finds duplicates.")
 
 
 if __name__ == "__main__":
