@@ -49,7 +49,6 @@ def test_a_plain_object_is_a_look_alike_and_never_a_match(index):
         results = index.search(query, **options)
         assert keys(results)[0] == "red disc"
         assert not results.matches
-        assert all(hit.score < 1 for hit in results)
     assert keys(index.search_key("red disc"))[0] == "green square"
 
 
@@ -69,12 +68,20 @@ def test_a_region_is_embedded_alone(index):
     assert keys(index.search(both, region=(320, 0, 320, 240)))[0] == "green square"
 
 
-def test_verdicts_are_those_of_the_words_alone(index):
+def test_matches_are_those_of_the_words_alone(index):
     features = index.extract(photo("motorcycle_right"))
     fused, words = (index.search(f) for f in (features, replace(features, embedding=None)))
     assert keys(fused.matches) == keys(words.matches) == ["motorcycle_left"]
-    assert replace(fused[0], score=0) == replace(words[0], score=0)
-    assert 1 <= words[0].score < fused[0].score < 2
+    assert fused[0] == words[0]
+
+
+def test_a_side_that_shares_no_words_is_found_by_its_looks(index):
+    query = ImageOps.mirror(photo("motorcycle_right")).resize((120, 81))
+    features = index.extract(query)
+    fused, words = (index.search(f, 14) for f in (features, replace(features, embedding=None)))
+    assert (fused[0].key, fused[0].match) == ("motorcycle_left", False)
+    assert fused[0].score > 10 * fused[1].score
+    assert all(fused[0].score > hit.score for hit in words)
 
 
 def test_a_mirrored_copy_is_found_as_one(index):
@@ -95,8 +102,8 @@ def test_features_without_an_embedding_are_searched_as_by_default(index, photos,
 
 def test_explain_gives_the_score_of_a_search(index):
     query = photo("motorcycle_right")
-    hit = index.search(query)[0]
-    assert index.explain(query, hit.key).hit.score == pytest.approx(hit.score, rel=1e-4)
+    for hit in index.search(query, 3):
+        assert index.explain(query, hit.key).hit.score == pytest.approx(hit.score, rel=1e-4)
 
 
 def test_shards_give_the_answers_of_one_file(index, tmp_path):

@@ -93,7 +93,8 @@ class _Ranking:
         self._lookup = lookup
         self._statistics, self._leave_out = statistics, leave_out
         wanted = int(options.k) + (leave_out is not None)
-        self._first_limit = max(shortlist, wanted + wanted // 2) if options.verify else wanted
+        reorders = options.verify or self._probe.embedding is not None
+        self._first_limit = max(shortlist, wanted + wanted // 2) if reorders else wanted
         self._first_nearest = max(NEAREST, wanted)
         self._verdicts: dict[str, Verdict] = {}
         self.walked = 0
@@ -104,7 +105,7 @@ class _Ranking:
             found = self._part.shortlist(query, self._statistics, self._options.filter, limit)
             nearest_limit = self._first_nearest * limit // self._first_limit
             nearest = self._nearest(nearest_limit)
-            ranked = self._ranked(missed(nearest, found.candidates) + found.candidates)
+            ranked = self._ranked(missed(nearest, found.candidates, limit) + found.candidates)
             is_all = len(found.candidates) < limit and len(nearest) < nearest_limit
             if is_all or limit == most or self._is_enough(ranked):
                 self.walked += found.walked

@@ -13,8 +13,8 @@ from visword_storage.catalogue.entries import Entry
 from visword_storage.snapshot import Snapshot
 
 NEAREST = 16  # candidates added at least. They hold 97% of the five with the highest cosines
-CHANCE_SIMILARITY = 0.003  # of the words; what falls short of it is told apart by the embedding
-WEIGHT = 4.0
+CHANCE_SIMILARITY = 0.0003  # of the words. It is added, so that a picture with none can rank
+WEIGHT = 10.0  # a cosine of 0.4 doubles a similarity, and one of 0.8 multiplies it by 170
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,11 +48,22 @@ def cosine_of(probe: Probe, other: Probe) -> float | None:
     return vectors.cosines(probe.embedding, other.embedding[None]).item()
 
 
-def missed(nearest: list[Candidate], shortlist: list[Candidate]) -> list[Candidate]:
-    """The nearest that are not on the words' shortlist, with no score from the words."""
+def missed(nearest: list[Candidate], shortlist: list[Candidate], limit: int) -> list[Candidate]:
+    """The nearest that are not on the words' shortlist, which was cut at `limit`.
+
+    Their similarity is not looked up. They get the most that it can be.
+    """
     listed = {candidate.entry.key for candidate in shortlist}
-    return [replace(c, score=0.0) for c in nearest if c.entry.key not in listed]
+    most = shortlist[-1].score if len(shortlist) == limit else 0.0
+    return [replace(c, score=most) for c in nearest if c.entry.key not in listed]
 
 
 def with_resemblance(similarity: float, cosine: float, verdict: Verdict | None) -> float:
-    return (similarity + CHANCE_SIMILARITY) * math.exp(WEIGHT * cosine)
+    """The words' similarity, raised by the embeddings' cosine.
+
+    Clutter gives middling cosines to right and wrong pictures alike, so only high ones count for
+    much. Where the geometry has made a match, the whole pictures' looks count for nothing.
+    """
+    if verdict and verdict.match:
+        return similarity
+    return (similarity + CHANCE_SIMILARITY) * math.exp(WEIGHT * max(cosine, 0) ** 3)
