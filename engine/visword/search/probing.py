@@ -44,6 +44,12 @@ def _at(address: int, place: int) -> int:
     return np.int64(carray(pointer(address + 2 * place), 1, np.uint16)[0])
 
 
+@inlined
+def _signed_run(ends: np.ndarray, block: int) -> tuple:
+    start, end = run(ends, 0, block)
+    return np.int64(start), np.int64(end)
+
+
 @kernel
 def _find_chosen(
     addresses: np.ndarray,
@@ -69,8 +75,8 @@ def _find_chosen(
         ends, signatures, own_numbers, _ = open_list(addresses[i], blocks)
         images = np.int64(own_numbers.ctypes.data)
         for block in range(blocks):
-            bounds = run(ends, 0, block)
-            start, end, base = np.int64(bounds[0]), np.int64(bounds[1]), block * BLOCK
+            start, end = _signed_run(ends, block)
+            base = block * BLOCK
             for place in range(start, end, WINDOW):
                 prefetch(images + 2 * place + 1024)
                 if place < 512:
