@@ -23,7 +23,9 @@ def as_json(value):
 
 
 def test_every_option_of_python_is_a_parameter():
-    assert set(Search.model_fields) == {"k", *SearchArguments.__annotations__} - {"options"}
+    assert set(Search.model_fields) == {"k", "typed", *SearchArguments.__annotations__} - {
+        "options"
+    }
 
 
 @pytest.mark.parametrize(
@@ -163,7 +165,7 @@ def test_a_file_is_served_only_while_it_is_what_was_indexed(writer, scratch, tmp
     for response in (
         writer.get("/thumbnail?key=cat"),
         writer.get("/search?key=cat&region=0,0,90,90"),
-        writer.post("/compare?key=cat&other_key=cat"),
+        writer.post("/compare?key=cat&other_key=cat&mirror=true"),
     ):
         assert (response.status_code, "has changed" in response.text) == (409, True)
     assert writer.get("/search?key=cat").status_code == 200

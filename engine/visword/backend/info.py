@@ -60,6 +60,15 @@ class Describe:
         )
 
 
+@dataclass(frozen=True)
+class Turnover:
+    """How many images a file has ever had, and has now. Merging changes neither."""
+
+    def run(self, store: Store, advance: Advance) -> tuple[int, int]:
+        with store.reading() as snapshot:
+            return snapshot.inventory.next_image, snapshot.inventory.images
+
+
 def summed(infos: Sequence[Info], path: Path, images: int, memory_budget: int) -> Info:
     """Of several files that hold this many distinct images. Its format is the newest of theirs."""
     sums: dict[str, Any] = {name: sum(getattr(info, name) for info in infos) for name in _SUMMED}

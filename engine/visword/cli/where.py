@@ -34,8 +34,7 @@ def parse_where(tests: Sequence[str] | None) -> dict[str, Any] | None:
 
 
 def _short(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:
-    """An order compares numbers where it can. Text such as 12,50 is read with its column."""
-    from visword_storage.catalogue.fields import number_of
+    from visword.filtering.typed import operand
 
     test = _TEST.fullmatch(typed.strip())
     if not test or test[2] not in _OPERATORS:
@@ -44,8 +43,7 @@ def _short(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:
             "in a shell, a test with < or > needs quotes"
         )
     operator, text = _OPERATORS[test[2]], test[3].strip()
-    number = None if operator in ("same", "differs") else number_of(text)
-    yield test[1].strip(), {operator: text if number is None else number}
+    yield test[1].strip(), {operator: operand(operator, text)}
 
 
 def _json(typed: str) -> Iterator[tuple[str, dict[str, Any]]]:

@@ -44,13 +44,21 @@ def understood(
     matching = Filter.parse(where, prefix)
     if isinstance(where, Filter):
         return matching
-    for name in dict.fromkeys(condition.name for condition in matching.conditions):
-        if not any(files.run(_Ask(fields.has_name, (name,)))) and any(files.run(_Ask(any_exist))):
-            if strict:
-                raise OptionError(_no_such_field(files, name))
-            _log.warning(_no_such_field(files, name))
+    for message in unknown_fields(files, (condition.name for condition in matching.conditions)):
+        if strict:
+            raise OptionError(message)
+        _log.warning(message)
     conditions = (_Column(files, each.name).fit(each) for each in matching.conditions)
     return replace(matching, conditions=tuple(conditions))
+
+
+def unknown_fields(files: Files, names: Iterable[str]) -> list[str]:
+    """A message, with the nearest name, for each field that no image has."""
+    return [
+        _no_such_field(files, name)
+        for name in dict.fromkeys(names)
+        if not any(files.run(_Ask(fields.has_name, (name,)))) and any(files.run(_Ask(any_exist)))
+    ]
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ from visword.matching.probe import Probe
 from visword.presets import Settings
 from visword.progress import Progress, progress_bar
 from visword.search.detail import closer_probes, first_look, merged
-from visword.search.explanation import Explanation, Other, explain_closely
+from visword.search.explanation import Explanation, Other, explain, explain_closely
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate, Part
 from visword.search.procedure import search
@@ -97,11 +97,18 @@ class Searcher:
         image = detached(image)
         probes = self.probes(image, options)
         with self.open_part() as part:
-            stored = _found(part, key)
-            other = Other(
-                self.vocabulary, stored.entry, self._as_probe(part, stored), part.statistics()
-            )
+            other = self._as_other(part, key)
         return explain_closely(probes, lambda: self._closer(image, options, probes[0], []), other)
+
+    def explain_key(self, key: str, other_key: str) -> Explanation:
+        """`explain` for the query that `search_key` makes of a stored image."""
+        with self.open_part() as part:
+            probe, other = self._as_probe(part, _found(part, key)), self._as_other(part, other_key)
+        return explain([probe], other)
+
+    def _as_other(self, part: Part, key: str) -> Other:
+        stored = _found(part, key)
+        return Other(self.vocabulary, stored.entry, self._as_probe(part, stored), part.statistics())
 
     def _look(
         self,

@@ -14,6 +14,7 @@ from visword.server.problems import problem
 from visword.server.settings import ServerSettings
 
 _WRITES = ("PUT", "PATCH", "DELETE")
+_SCAN = "/duplicates"  # starting and stopping one changes nothing in the index
 _HOST = re.compile(r"(?:\[(?P<six>.*)\]|(?P<name>[^:]*))(?::\d+)?")
 _HEADERS = {
     "Cache-Control": "no-cache, private",
@@ -81,7 +82,8 @@ class Access:
             return problem(403, "requests from other web sites are refused; see --allow-origin")
         if token is not None and not is_public(scope) and not _bears(headers, token):
             return problem(401, "send the server's token as: Authorization: Bearer TOKEN")
-        if scope["method"] in _WRITES and not self._settings.write:
+        is_write = scope["method"] in _WRITES and own_path(scope) != _SCAN
+        if is_write and not self._settings.write:
             return problem(403, "the server is read-only; start it with --write")
         return None
 

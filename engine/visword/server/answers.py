@@ -7,7 +7,9 @@ from typing import Any, Literal
 from visword.backend.info import Info
 from visword.collection.duplicates.groups import Kind, Member
 from visword.collection.duplicates.stages import Status
+from visword.filtering.browsing import CountedPage
 from visword.search.results import Hit
+from visword.sources.names import Skipped
 from visword_storage.catalogue.entries import Entry
 
 Keypoint = tuple[float, float, float, float]
@@ -32,6 +34,7 @@ class Found:
     hits: list[Hit]
     postings_walked: int
     missing_shards: tuple[str, ...] = ()  # only in a partial answer
+    warnings: tuple[str, ...] = ()  # only if the filter may not mean what was meant
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,34 @@ class Page:
 
 
 @dataclass(frozen=True)
+class Browsed(CountedPage):
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
+class Fields:
+    fields: list[str]
+
+
+@dataclass(frozen=True)
+class Removed:
+    removed: int
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class Restored:
+    restored: int
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class SpareFiles:
+    files: list[str]
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
 class Previewed:
     """An upload's upright size, and a JPEG of it as a data URL."""
 
@@ -69,6 +100,7 @@ class Group:
     confirmed: bool
     spare_bytes: int
     members: list[Member]
+    gone: list[str]  # keys removed since the scan, or given to another picture
 
 
 @dataclass(frozen=True)
@@ -83,6 +115,10 @@ class Scanned:
     status: Status | None = None
     spare_bytes: int = 0
     unconfirmed: int = 0  # pictures left out
+    id: str | None = None
+    mirror: bool = False
+    spares: int = 0
+    stale: bool = False  # pictures have come or gone since it began, other than its own spares
 
 
 @dataclass(frozen=True)

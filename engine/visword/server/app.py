@@ -18,10 +18,13 @@ from visword.index import Index
 from visword.server import answers, problems
 from visword.server.access import Access, for_named_origins
 from visword.server.admission import Admission
+from visword.server.collection_routes import collection_routes
 from visword.server.duplicate_routes import duplicate_routes
 from visword.server.image_routes import image_routes
 from visword.server.lanes import Lanes
 from visword.server.metrics import Measured, Metrics
+from visword.server.removal_routes import removal_routes
+from visword.server.scan import Scans
 from visword.server.search_routes import search_routes
 from visword.server.served import Served
 from visword.server.settings import ServerSettings
@@ -74,8 +77,11 @@ def create_app(index: Index, settings: ServerSettings | None = None) -> FastAPI:
         lifespan=lifespan,
     )
     problems.handle_problems(app)
-    for routes in search_routes, image_routes, duplicate_routes:
+    for routes in search_routes, image_routes, collection_routes:
         app.include_router(routes(index, lanes))
+    scans = Scans()
+    app.include_router(duplicate_routes(index, lanes, scans))
+    app.include_router(removal_routes(index, lanes, scans))
     app.include_router(_status_routes(index, served, lanes, settings, metrics))
     app.add_route("/", lambda request: FileResponse(STATIC / "index.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -6,15 +6,15 @@ A key is a parameter and never part of the path, where clients would tidy its do
 from itertools import islice
 from typing import Annotated
 
-from fastapi import APIRouter, File, Form, Query, Request, Response
+from fastapi import APIRouter, File, Form, HTTPException, Query, Request, Response
 
-from visword.errors import UnknownKeyError
 from visword.index import Index
 from visword.server import answers
 from visword.server.lanes import Lanes
 from visword.server.parameters import Listing, NewImage, NewMetadata, OneKey, Thumbnail
 from visword.server.pictures import small_copy
 from visword.server.wire import ExactRoute, Json, content_of, query_string
+from visword.sources.digests import digest_of
 from visword_storage.catalogue.entries import Entry
 
 
@@ -45,7 +45,12 @@ def image_routes(index: Index, lanes: Lanes) -> APIRouter:
         """Add or replace an image. It is on disk, and searchable, when the answer comes."""
 
         def work() -> None:
-            index.put(asked.key, content_of(asked.image), asked.metadata, thumbnail=True)
+            content = content_of(asked.image)
+            present = None if asked.replace else index.backend.find([asked.key]).get(asked.key)
+            if present is None:
+                index.put(asked.key, content, asked.metadata, thumbnail=True)
+            elif present.digest != digest_of(content):
+                raise HTTPException(409, "another picture has this name already")
 
         await lanes.writes.run(request, work)
 
@@ -53,12 +58,6 @@ def image_routes(index: Index, lanes: Lanes) -> APIRouter:
     async def update_image(request: Request, asked: Annotated[NewMetadata, Form()]) -> None:
         """Replace an image's metadata."""
         await lanes.writes.run(request, lambda: index.update(asked.key, asked.metadata))
-
-    @routes.delete("/image", status_code=204)
-    async def remove_image(request: Request, asked: Annotated[OneKey, Query()]) -> None:
-        """Remove an image from the index. Its file is left alone."""
-        if not await lanes.writes.run(request, lambda: index.remove(asked.key)):
-            raise UnknownKeyError(asked.key)
 
     @routes.get("/thumbnail", response_class=Response, responses=answers.JPEG)
     async def get_thumbnail(request: Request, asked: Annotated[Thumbnail, Query()]) -> Response:

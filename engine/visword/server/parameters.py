@@ -1,7 +1,7 @@
 """What each request may say. These check only form and size; the library checks meaning."""
 
 import json
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeIs
 
 from fastapi import UploadFile
 from pydantic import (
@@ -25,15 +25,35 @@ def _text(value: object) -> str:
     return value
 
 
-def _json_object(value: object) -> dict[str, Any]:
+def _json(value: object) -> Any:
     try:
-        parsed = json.loads(_text(value))
+        return json.loads(_text(value))
     except RecursionError:
         raise ValueError(f"may be nested at most {MOST_DEPTH} deep") from None
     except json.JSONDecodeError as error:
         raise ValueError(f"is not JSON: {error}") from None
-    if not isinstance(parsed, dict):
+
+
+def _json_object(value: object) -> dict[str, Any]:
+    if not isinstance(parsed := _json(value), dict):
         raise ValueError('must be a JSON object, such as {"brand": "acme"}')
+    return parsed
+
+
+def _are_texts(items: object) -> TypeIs[list[str]]:
+    return isinstance(items, list) and all(isinstance(item, str) for item in items)
+
+
+def _names(value: object) -> list[str]:
+    if not _are_texts(parsed := _json(value)):
+        raise ValueError('must be a JSON list of names, such as ["brand"]')
+    return parsed
+
+
+def _typed(value: object) -> list[list[str]]:
+    parsed = _json(value)
+    if not isinstance(parsed, list) or not all(_are_texts(t) and len(t) == 3 for t in parsed):
+        raise ValueError('must be a JSON list of three texts each: [["price", "gte", "9,5"]]')
     return parsed
 
 
@@ -53,6 +73,8 @@ Text = Annotated[str, PlainValidator(_text), WithJsonSchema({"type": "string"})]
 JsonObject = Annotated[dict[str, Any], PlainValidator(_json_object), _string('{"brand": "acme"}')]
 # FastAPI would take a field that is declared as a tuple for a repeated parameter.
 Region = Annotated[Any, PlainValidator(_region), _string("10,20,200,150")]
+Names = Annotated[Any, PlainValidator(_names), _string('["brand"]')]
+TypedTests = Annotated[Any, PlainValidator(_typed), _string('[["price", "gte", "9,5"]]')]
 
 
 class Parameters(BaseModel):
@@ -73,6 +95,11 @@ class Filtered(Parameters):
     """Only keys that start with this."""
 
 
+class TypedFilter(Filtered):
+    typed: TypedTests | None = None
+    """More conditions, each a field, an operator and a value as a person typed it, as JSON."""
+
+
 class Viewed(Parameters):
     region: Region | None = None
     """x,y,width,height of a part of the query, in pixels of the full-size, upright picture."""
@@ -80,7 +107,7 @@ class Viewed(Parameters):
     """Also try the query flipped left to right."""
 
 
-class Search(Filtered, Viewed):
+class Search(TypedFilter, Viewed):
     k: int = Field(SearchOptions.k, ge=1, le=MOST_HITS)
     """The most hits to return."""
     scoring: Literal["signature", "tfidf"] = "signature"
@@ -134,9 +161,35 @@ class Listing(Filtered):
     limit: int = Field(100, ge=1, le=MOST_LISTED)
 
 
+class Browsing(TypedFilter, Listing):
+    name: Text = ""
+    """Only keys that have this in them, in either case."""
+
+
 class NewImage(OneKey):
     image: UploadFile
     metadata: JsonObject | None = None
+    replace: bool = True
+    """If false, an image that has this key stays. Unless it is the same file, the answer is 409."""
+
+
+class FieldChanges(OneKey):
+    set: JsonObject | None = None
+    unset: Names | None = None
+
+
+class Undoable(Parameters):
+    undo: str | None = Field(None, min_length=1, max_length=100)
+    """A name of your own, by which `PUT /undo` can bring back all that was removed under it."""
+
+
+class ImageRemoval(OneKey, Undoable):
+    pass
+
+
+class Undoing(Parameters):
+    name: Text
+    """What the removal gave as `undo`."""
 
 
 class NewMetadata(OneKey):
@@ -165,3 +218,13 @@ class GroupRange(Parameters):
     start: int = Field(0, ge=0)
     """The number of groups to skip."""
     limit: int = Field(20, ge=1, le=100)
+
+
+class ScannedGroups(GroupRange):
+    scan: Text
+    """The `id` of the scan that was reviewed."""
+
+
+class SpareRemoval(ScannedGroups, Undoable):
+    key: Text | None = None
+    """Only this spare."""

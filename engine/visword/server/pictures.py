@@ -1,14 +1,22 @@
 """The pixels of indexed images. No other part of the server reads a file."""
 
+import io
 import os
+from collections.abc import Callable
+
+from PIL import Image
 
 from visword.errors import ImageError, ViswordError
+from visword.images.decode import decode
 from visword.images.given import File, PictureIn
 from visword.images.indexed import ChangedFileError, indexed_picture
 from visword.images.thumbnail import thumbnail
 from visword.index import Index
 from visword.sources.files import Skipped, describe
 from visword_storage.catalogue.entries import Entry
+
+LARGEST_AREA = 50_000_000  # pixels of a whole picture that is sent to be looked at
+LONGEST_JPEG_SIDE = 65_500
 
 
 class NoPixelsError(ViswordError):
@@ -35,9 +43,25 @@ def original(entry: Entry) -> File | PictureIn:
 
 
 def small_copy(index: Index, entry: Entry, side: int) -> bytes:
-    """A JPEG made from the image's file, or else the one that was stored with it."""
+    return _jpeg(index, entry, lambda picture: thumbnail(picture, side))
+
+
+def full_copy(index: Index, entry: Entry) -> bytes:
+    """It is compressed so lightly that two copies can be told apart by eye."""
+
+    def encode(picture: File | PictureIn) -> bytes:
+        whole = Image.fromarray(decode(picture, area=LARGEST_AREA, colour=True).pixels)
+        whole.thumbnail((LONGEST_JPEG_SIDE, LONGEST_JPEG_SIDE))
+        whole.save(encoded := io.BytesIO(), "JPEG", quality=97, subsampling="4:4:4")
+        return encoded.getvalue()
+
+    return _jpeg(index, entry, encode)
+
+
+def _jpeg(index: Index, entry: Entry, encode: Callable[[File | PictureIn], bytes]) -> bytes:
+    """One made from the image's file, or else the one that was stored with it."""
     try:
-        return thumbnail(original(entry), side)
+        return encode(original(entry))
     except NoPixelsError:
         if stored := index.thumbnail(entry.key):
             return stored

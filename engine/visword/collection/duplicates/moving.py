@@ -11,13 +11,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from visword.backend.protocol import Backend
-from visword.collection.duplicates.files import File
 from visword.collection.duplicates.groups import Group, Member
+from visword.collection.duplicates.spares import check_spare, kept_file, spares_of
 from visword.errors import ImageError, OptionError, OutputError
-from visword.search.originals import check_unchanged
+from visword.indexing.labels import Metadata, lacking, with_fields, without_fields
 from visword.sources.digests import digest_of_file
 from visword.sources.disk import cause
 from visword.sources.names import Skipped, canonical, is_url
@@ -25,7 +25,6 @@ from visword_storage.batch import Batch
 from visword_storage.catalogue.entries import Entry
 from visword_storage.lookups import WithLaterPictures
 
-type Metadata = dict[str, Any]
 type Put = Callable[[str, str, Metadata], None]  # a key, its file and its metadata
 
 
@@ -98,9 +97,7 @@ def _move_group(
     backend: Backend, group: Group, root: Path, undo_list: TextIO
 ) -> Iterator[int | Skipped]:
     """For each spare file, its size or why it stays."""
-    if not isinstance(group, Group) or group.kind != "copies" or not group.confirmed:
-        raise OptionError("only the spare files of confirmed copies are moved")
-    first, *spares = group.members
+    first, spares = spares_of(group)
     by_file = defaultdict(list)
     for spare in spares:
         by_file[spare.source].append(spare)
@@ -120,21 +117,11 @@ def _move_file(
     source = Path(spare.source)
     if source.is_relative_to(root) or Path(first.source or "").is_relative_to(root):
         raise ImageError(f"it or the copy to keep is in {root} already")
-    try:
-        kept = _checked(first)
-    except ImageError as error:
-        raise ImageError(f"the copy to keep, {first.key}, cannot be relied on: {error}") from error
-    if _checked(spare).identity == kept.identity:
-        raise ImageError("it is the same file as the copy to keep")
+    check_spare(spare, kept_file(first, fetch=True), fetch=True)
 
     files = backend.read(WithLaterPictures(), [first.key, *(name.key for name in names)])
     own = files.pop(first.key, None)
-    offered = {
-        field: value for (entry, *_) in files.values() for field, value in entry.metadata.items()
-    }
-    lent = {
-        field: value for field, value in offered.items() if own and field not in own[0].metadata
-    }
+    lent = lacking(own[0], (entry for entry, *_ in files.values())) if own else {}
     pictures = {
         key: {each.key: each.metadata for each in entries} for key, entries in files.items()
     }
@@ -143,15 +130,9 @@ def _move_file(
     print(json.dumps(vars(move)), file=undo_list, flush=True)
     os.fsync(undo_list.fileno())
     _rename(source, target)
-    edits = {first.key: functools.partial(_with_fields, lent)} if lent else {}
+    edits = {first.key: functools.partial(with_fields, lent)} if lent else {}
     backend.commit(Batch(drop=list(files), edits=edits))
     return spare.file_bytes or 0
-
-
-def _checked(member: Member) -> File:
-    entry = Entry(member.key, member.size, member.source, digest=member.digest)
-    check_unchanged(entry, fetch=True)
-    return File.on_disk(entry)
 
 
 def _free_name(path: Path) -> Path:
@@ -208,16 +189,4 @@ def _restore_entries(backend: Backend, put: Put, move: _Move) -> None:
             Entry(name, (1, 1), None, own, digest=move.digest) for name, own in pictures.items()
         ]
         backend.commit(Batch(forget=dropped, edits=edits))
-        backend.commit(Batch(edits={move.kept: functools.partial(_without_fields, move.lent)}))
-
-
-def _with_fields(fields: Metadata, entry: Entry) -> Entry:
-    return replace(entry, metadata=fields | entry.metadata)
-
-
-def _without_fields(fields: Metadata, entry: Entry) -> Entry:
-    """A field that has been changed since stays."""
-    rest = {
-        name: value for name, value in entry.metadata.items() if (name, value) not in fields.items()
-    }
-    return replace(entry, metadata=rest)
+        backend.commit(Batch(edits={move.kept: functools.partial(without_fields, move.lent)}))
