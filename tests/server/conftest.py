@@ -1,6 +1,8 @@
 import pytest
+from playwright.sync_api import sync_playwright
 
 from tests.photos import photo
+from tests.server.browsers import program, visiting
 from tests.server.harness import running
 from visword import Index
 
@@ -49,3 +51,21 @@ def scratch(_writable):
 @pytest.fixture
 def writer(_writable, scratch):
     return _writable[1]
+
+
+@pytest.fixture(scope="module")
+def driver():
+    with sync_playwright() as playwright:
+        yield playwright
+
+
+@pytest.fixture(scope="module")
+def browser(driver):
+    arguments = ["--disable-gpu", "--disable-quic"]
+    return driver.chromium.launch(executable_path=program("chromium"), args=arguments)
+
+
+@pytest.fixture
+def visit(browser):
+    with visiting(browser) as visit:
+        yield visit

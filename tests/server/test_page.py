@@ -1,57 +1,31 @@
-"""The page in headless Chromium."""
+"""Searching on the page, in headless Chromium."""
 
-import os
-import shutil
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from PIL import Image, ImageOps
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image, ImageDraw, ImageOps
+from playwright.sync_api import expect
 
 from tests.photos import photo
+from tests.server.browsers import (
+    SCREENS,
+    drag,
+    expect_matches,
+    expect_usable,
+    on_each_screen,
+    pick,
+    press,
+    tab_to,
+)
 from tests.server.harness import ODD_KEYS, TOKEN, at, encoded, running
 
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(
-            executable_path=chromium, args=["--disable-gpu", "--disable-quic"]
-        )
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a server's page, and fails the test if it throws or asks any other host."""
-    pages, faults = [], []
-
-    def visit(client, **options):
-        pages.append(page := browser.new_page(**options))
-        own = (str(client.base_url), "blob:", "data:")
-        page.on("pageerror", faults.append)
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-        page.goto(str(client.base_url))
-        return page
-
-    yield visit
-    for page in pages:
-        page.close()
-    assert not faults
-
-
-def pick(page, content, name="query.jpg", kind="image/jpeg"):
-    with page.expect_file_chooser() as chooser:
-        page.click("#pick")
-    chooser.value.set_files({"name": name, "mimeType": kind, "buffer": content})
-
-
-def expect_matches(page, *names):
-    expect(page.locator(".matches .name")).to_have_text(list(names))
+TURNED_BY_XMP = (
+    b'<x:xmpmeta xmlns:x="adobe:ns:meta/">'
+    b'<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">'
+    b'<rdf:Description xmlns:tiff="http://ns.adobe.com/tiff/1.0/" tiff:Orientation="6"/>'
+    b"</rdf:RDF></x:xmpmeta>"
+)
 
 
 def collage():
@@ -62,35 +36,82 @@ def collage():
     return picture
 
 
-def test_search_open_a_hit_and_search_from_it(visit, reader):
-    page = visit(reader)
-    expect(page.locator("#view a.card image")).to_have_count(6)
+def on_query(page, x, y):
+    """The screen's point at these shares of the query."""
+    box = page.locator(".selector").bounding_box()
+    return {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]}
+
+
+@on_each_screen
+def test_search_step_through_hits_and_go_back(visit, reader, screen):
+    page = visit(reader, **screen)
+    expect(page.locator("#view a.card")).to_have_count(6)
     pick(page, encoded("motorcycle_right"))
     expect_matches(page, "motorcycle_left.jpg")
-    expect(page.locator(".matches .edge")).to_have_count(1)
-    expect(page.locator(".others .card").first).to_be_visible()
+    expect(page.locator(".found .edge")).to_have_count(1)
+    expect_usable(page)
     page.click(".matches .card")
-    expect(page.locator("#detail-verdict")).to_contain_text("in the same layout")
-    assert page.get_attribute(".lines", "d").count("L") >= 10
+    expect(page.locator("#dialog-verdict")).to_contain_text("in the same layout")
+    expect(page.locator(".lines[d*=L]")).to_have_count(1)
+    expect_usable(page)
+    buttons = page.locator("dialog button")
+    places = [button.bounding_box() for button in buttons.all()]
+    for number in 2, 3:
+        page.click("#dialog-next")
+        expect(page.locator("#dialog-count")).to_contain_text(f"{number} of")
+        expect(page.locator("#dialog-pictures image")).to_have_count(2)
+        assert [button.bounding_box() for button in buttons.all()] == places
+    page.go_back()
+    expect(page.locator("dialog")).to_be_hidden()
+    expect_matches(page, "motorcycle_left.jpg")
+    page.click(".matches .card")
     page.click("text=Search from this image")
     expect(page.locator("#title")).to_have_text("No match")
     expect(page.locator("#query-name")).to_have_text("motorcycle_left.jpg")
+    with page.expect_request("**/search?*detail=true*"):
+        page.click("button:text('Look closer')")
+    page.go_back()
     page.go_back()
     expect_matches(page, "motorcycle_left.jpg")
 
 
-def test_a_dragged_box_searches_that_detail_of_a_turned_photo(visit, reader):
+def test_turned_files_are_shown_as_the_server_sees_them(visit, reader):
     exif = Image.Exif()
     exif[0x0112] = 6
+    cat, page = photo("chelsea"), visit(reader)
+    for name, content in [
+        ("exif.jpg", encoded(cat, exif=exif)),
+        ("xmp.jpg", encoded(cat, xmp=TURNED_BY_XMP)),
+        ("webp.jpg", encoded(cat, "WEBP", exif=exif)),
+    ]:
+        pick(page, content, name)
+        expect(page.locator("#query-name")).to_have_text(name)
+        expect_matches(page, "chelsea.jpg")
+        shown = page.locator(".selector image").evaluate(
+            """async ({ href }) => {
+                const image = Object.assign(new Image(), { src: href.baseVal });
+                await image.decode();
+                return image.width;
+            }"""
+        )
+        outlined = page.locator(".found .edge").evaluate("edge => edge.getBBox().width")
+        assert outlined == pytest.approx(shown, abs=5)
+
+
+def test_matches_are_numbered_and_a_box_is_drawn_and_resized(visit, reader):
     page = visit(reader)
-    pick(page, encoded(collage().rotate(90, expand=True), exif=exif))
-    expect(page.locator("#title")).to_have_text("2 matches")
-    box = page.locator("#query-picture image").bounding_box()
-    page.mouse.move(box["x"] + 0.55 * box["width"], box["y"] + 0.2 * box["height"])
-    page.mouse.down()
-    page.mouse.move(box["x"] + box["width"] + 50, box["y"] + 0.8 * box["height"], steps=3)
-    page.mouse.up()
-    expect_matches(page, "chelsea.jpg")
+    pick(page, encoded(collage()))
+    expect(page.locator(".selector .number")).to_have_text(["1", "2"])
+    expect(page.locator(".card .number")).to_have_text(["1", "2"])
+    for start, end, name in [
+        ((0.53, 0.02), (1.1, 0.98), "chelsea.jpg"),
+        ((0.995, 0.98), (0.01, 0.98), "astronaut.jpg"),  # a corner, past the other side
+    ]:
+        page.mouse.move(**on_query(page, *start))
+        page.mouse.down()
+        page.mouse.move(**on_query(page, *end), steps=3)
+        page.mouse.up()
+        expect_matches(page, name)
     page.click("text=Whole picture")
     expect(page.locator("#title")).to_have_text("2 matches")
 
@@ -99,51 +120,112 @@ def test_a_detail_by_keyboard_of_a_format_that_browsers_lack(visit, reader):
     page = visit(reader)
     pick(page, encoded(collage(), "TIFF"), "scan.tif", "image/tiff")
     expect(page.locator("#title")).to_have_text("2 matches")
-    page.locator("#query-picture .picture").focus()
+    tab_to(page, ".selector")
     for _ in range(11):
         page.keyboard.press("ArrowLeft")
     expect_matches(page, "astronaut.jpg")
-    page.locator(".matches .card").press("Enter")
-    expect(page.locator("#detail-name")).to_have_text("astronaut.jpg")
+    press(page, ".matches .card")
+    expect(page.locator("#dialog-name")).to_have_text("astronaut.jpg")
     page.keyboard.press("ArrowRight")
-    expect(page.locator("#detail-verdict")).to_contain_text("Look-alike")
+    expect(page.locator("#dialog-verdict")).to_contain_text("Look-alike")
     page.keyboard.press("Escape")
     expect(page.locator(".matches .card")).to_be_focused()
 
 
-def test_a_detail_by_finger_on_a_phone(visit, reader):
-    page = visit(reader, viewport={"width": 360, "height": 740}, has_touch=True, is_mobile=True)
+def test_a_finger_scrolls_over_the_query_and_resizes_a_box(visit, reader):
+    def swipe(*points):
+        finger = page.context.new_cdp_session(page)
+        steps = [("Start", points[:1]), *(("Move", [point]) for point in points[1:]), ("End", [])]
+        for kind, touches in steps:
+            finger.send(
+                "Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": touches}
+            )
+
+    page = visit(reader, **SCREENS["phone"])
     pick(page, encoded(collage()))
     expect(page.locator("#title")).to_have_text("2 matches")
-    box = page.locator("#query-picture image").bounding_box()
-    finger = page.context.new_cdp_session(page)
-    for kind, shares in [("Start", [(0.02, 0.02)]), ("Move", [(0.5, 0.95)]), ("End", [])]:
-        points = [
-            {"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in shares
-        ]
-        finger.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+    page.tap("#select")
+    expect(page.locator(".box")).to_be_visible()
+    for start, end in ((0.25, 0.25), (0.02, 0.02)), ((0.75, 0.75), (0.5, 0.98)):
+        with page.expect_response("**/search?*"):
+            swipe(on_query(page, *start), on_query(page, *end))
     expect_matches(page, "astronaut.jpg")
-    assert page.evaluate("() => document.documentElement.scrollWidth") == 360
+    place = page.url
+    swipe(*(on_query(page, 0.85, y) for y in (0.9, 0.6, 0.3, 0.1)))
+    page.wait_for_function("() => scrollY > 0")
+    assert page.url == place
 
 
-def test_drop_paste_mirror_and_a_bad_file(visit, reader):
-    def hand_over(kind, content):
-        page.evaluate(
-            """([kind, bytes]) => {
-                const data = new DataTransfer();
-                data.items.add(new File([new Uint8Array(bytes)], "a.jpg", { type: "image/jpeg" }));
-                dispatchEvent(kind === "drop" ? new DragEvent(kind, { dataTransfer: data })
-                                              : new ClipboardEvent(kind, { clipboardData: data }));
-            }""",
-            [kind, list(content)],
-        )
+def test_copies_and_edits_stand_apart_and_the_dialog_agrees(visit, writer, scratch, tmp_path):
+    cat = photo("chelsea")
+    marked = cat.copy()
+    ImageDraw.Draw(marked).rectangle((20, 20, 70, 60), fill="red")
+    for name, picture in ("cat", cat), ("same", cat), ("marked", marked):
+        picture.save(tmp_path / f"{name}.png")
+        scratch.put(name, tmp_path / f"{name}.png")
+    book = tmp_path / "book.tif"
+    photo("coins").save(book, save_all=True, append_images=[cat])
+    scratch.put("book", book)
+    page = visit(writer)
+    page.click("a.card[title=cat]")
+    expect(page.locator("[aria-label=Edited] .card")).to_contain_text(["marked"])
+    expect(page.locator("[aria-label=Copies] .card", has_text="book")).to_contain_text("Page 2")
+    for card in page.locator(".matches .card").all():
+        verdict, *_, features = card.locator(".facts > *").all_text_contents()
+        card.click()
+        expect(page.locator(".lines[d*=L]")).to_have_count(1)
+        expect(page.locator("#dialog-verdict .badge")).to_have_text(verdict)
+        expect(page.locator("#dialog-verdict")).to_contain_text(features)
+        expect(page.locator("dialog .changes")).to_have_count(int(verdict == "Edited"))
+        page.click("#dialog-close")
 
+
+def test_drag_drop_paste_mirror_and_a_bad_file(visit, reader):
     page = visit(reader)
-    hand_over("drop", b"plain text")
+    for ending in "dragleave", "nothing":  # a cancelled drag may end with no event
+        drag(page, "dragenter")
+        assert page.is_visible("#dropping")
+        drag(page, ending)
+        expect(page.locator("#dropping")).to_be_hidden()
+    drag(page, "drop", files=[("a.jpg", b"plain text")])
     expect(page.locator(".failure")).to_contain_text("Not an image in a supported format")
-    hand_over("paste", encoded(ImageOps.mirror(photo("chelsea").reduce(2))))
+    page.evaluate(
+        """(hex) => {
+            const clipboardData = new DataTransfer();
+            clipboardData.items.add(new File([Uint8Array.fromHex(hex)], "a.jpg"));
+            dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+        }""",
+        encoded(ImageOps.mirror(photo("chelsea").reduce(2))).hex(),
+    )
     page.check("#mirror")
     expect(page.locator(".matches .card")).to_contain_text("Mirrored")
+
+
+def test_failures_name_their_cause_and_can_be_tried_again(visit, reader, tmp_path):
+    (query := tmp_path / "cat.jpg").write_bytes(encoded("chelsea"))
+    page = visit(reader)
+    page.set_input_files("#file", query)
+    expect_matches(page, "chelsea.jpg")
+    query.unlink()  # the browser could no longer send it
+    page.route("**/search?*", lambda route: route.abort(), times=1)
+    page.check("#mirror")
+    expect(page.locator(".failure")).to_contain_text("is running, but the connection broke off")
+    page.click(".failure button")
+    expect_matches(page, "chelsea.jpg")
+    for control, where, sign in [
+        (".matches .card", "dialog", ".lines[d*=L]"),
+        ("#filter-toggle", "#toast", "#filter"),
+        ("#to-duplicates", "#view", "#scan"),
+        ("#to-collection", "#view", "a.card >> nth=0"),
+    ]:
+        page.context.set_offline(True)
+        page.click(control)
+        expect(page.locator(where)).to_contain_text("cannot be reached")
+        page.context.set_offline(False)
+        page.locator(where).get_by_text("Try again").click()
+        expect(page.locator(sign)).to_be_visible()
+        page.keyboard.press("Escape")
+        expect(page.locator("dialog")).to_be_hidden()
 
 
 def test_keys_and_metadata_stay_text(visit, writer):
@@ -161,59 +243,36 @@ def test_keys_and_metadata_stay_text(visit, writer):
     expect(page.locator("#status")).to_contain_text("stored thumbnail")
     expect(page.locator("#title")).to_have_text("4 matches")
     page.locator(".matches .card", has_text=markup).click()
-    expect(page.locator("#detail-name")).to_have_text(markup)
-    expect(page.locator("#detail-verdict")).to_contain_text("in the same layout")
-    expect(page.locator("dl")).to_contain_text("<i>name</i><script>document.title=1</script>")
-    assert page.locator("body").locator("b, i, script, img[src=x]").count() == 0
+    expect(page.locator("#dialog-name")).to_have_text(markup)
+    expect(page.locator("#dialog-verdict")).to_contain_text("in the same layout")
+    expect(page.locator("dialog dl")).to_contain_text(
+        "<i>name</i><script>document.title=1</script>"
+    )
+    assert page.locator("body").locator("b:text('bold'), i, script, img[src=x]").count() == 0
     assert page.title() == "4 matches · visword"
 
 
-def test_filters_apply_to_browsing_and_searching(visit, reader):
+def test_filters_by_keyboard_apply_to_browsing_and_searching(visit, reader):
     page = visit(reader)
-    page.click("#filter-toggle")
-    page.fill("#field", "year")
-    page.select_option("#operator", "gte")
-    page.fill("#value", "2013")  # as text, "900" would pass
-    page.press("#value", "Enter")
-    expect(page.locator("#view .name")).to_have_text(["coffee_small.jpg", "motorcycle_left.jpg"])
+    press(page, "#filter-toggle")
+    expect(page.locator("#field option")).to_have_text(["name", "year"])
+    press(page, "#field", "ArrowDown")
+    for steps, value in (3, "2010,5"), (1, "2015"):  # as text, "900" would be the largest
+        for _ in range(steps):
+            press(page, "#operator", "ArrowDown")
+        tab_to(page, "#value")
+        page.keyboard.type(f"{value}\n")
+    expect(page.locator(".card > .name")).to_have_text(["coffee.jpg", "motorcycle_left.jpg"])
+    expect(page.locator("#status")).to_have_text("2 images, filtered from 6")
     pick(page, encoded("coffee"))
-    expect_matches(page, "coffee_small.jpg")
-    page.click(".chip")
+    expect_matches(page, "coffee.jpg")
+    press(page, ".chip:has-text('at most')")
     expect(page.locator("#title")).to_have_text("2 matches")
-    page.fill("#group", "name")
-    page.press("#group", "Enter")
+    press(page, "#group", "ArrowDown")
+    press(page, "#filter button")
     expect(page.locator("#title")).to_have_text("1 match")
-
-
-def test_an_empty_collection_then_pages_then_a_lost_server(visit, writer, scratch):
-    page = visit(writer)
-    expect(page.locator("#view")).to_contain_text("The collection is empty")
-    features = scratch.extract(photo("chelsea").reduce(4))
-    scratch.put_many((f"{number:03}", features) for number in range(70))
-    page.reload()
-    expect(page.locator("a.card")).to_have_count(60)
-    expect(page.locator("a.card").first).to_contain_text("No preview")
-    page.click("text=Next")
-    expect(page.locator("a.card")).to_have_count(10)
-    page.context.set_offline(True)
-    page.click("text=Previous")
-    expect(page.locator(".failure")).to_contain_text("cannot be reached")
-    page.context.set_offline(False)
-    page.click("text=Try again")
-    expect(page.locator("a.card")).to_have_count(60)
-
-
-def test_duplicates_are_reviewed_and_removed(visit, writer, scratch, key):
-    for name in "coffee", "coffee_small", "chelsea":
-        scratch.put(name, key(name))
-    page = visit(writer)
-    page.click("#to-duplicates")
-    page.locator("#view button", has_text="scan").click()
-    expect(page.locator(".group .name")).to_have_text(["coffee", "coffee_small"])
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.locator("text=Remove from index").last.click()
-    expect(page.locator(".removed")).to_contain_text("coffee_small")
-    assert scratch.keys() == ["chelsea", "coffee"]
+    page.goto(page.url.replace("year", "yaer"))
+    expect(page.locator(".warning")).to_contain_text("the nearest is 'year'")
 
 
 def test_the_page_asks_for_the_token_and_tells_of_a_limit(visit, gallery):

@@ -1,69 +1,57 @@
 // One hit beside the query, with a line for each matched feature.
+// The verdict is always the search's. The comparison only adds the features.
 
-import { byId, counted, html, plain, sentence, shortName, svg } from "./dom.js";
-import { LARGE, outline, picture, thumbnail, urlOf } from "./pictures.js";
-import { filtered, link } from "./place.js";
+import { showDialog, showPictures, showVerdict } from "./dialog.js";
+import { button, byId, checkbox, setChildren, svg } from "./dom.js";
+import { factList } from "./entry.js";
+import { LARGE, changeBoxes, outline, picture, thumbnail, urlOf } from "./pictures.js";
+import { filtered, here, moveOn } from "./place.js";
 import { boxCorners } from "./selector.js";
+import { counted } from "./words.js";
 
-const MOST_LINES = 60; // more would hide the pictures; every feature still gets its dot
+const MOST_LINES = 40; // more would hide the pictures
+const MOST_DOTS = 200;
 const SIDE = 1000; // the extent that both pictures share, in the drawing's units
 const GAP = 24;
-const dialog = byId("detail");
-let loading;
+const controls = [
+  checkbox("Features", { id: "features", checked: "" }),
+  button("Search from this image", () => moveOn(filtered({ key: here().open })), { class: "primary" }),
+];
 
-export async function openDetail(query, place, hits, position) {
-  loading?.abort();
-  const { signal } = (loading = new AbortController());
+// A badge's word and class.
+export function verdictOf({ match, copy, edited, confirmed }) {
+  if (copy) return [confirmed ? "Copy" : "Likely copy", "copy"];
+  if (edited) return ["Edited", "edited"];
+  return match ? ["Match", "match"] : ["Look-alike", "quiet"];
+}
+
+function explanation(hit) {
+  if (!hit.match) return "Too little agrees for a match.";
+  let what = "The same thing";
+  if (hit.copy) what = "The same picture, with nothing visibly different";
+  if (hit.edited) what = `The same picture, with ${counted(hit.changes.length, "change")} boxed`;
+  const doubt = (hit.copy || hit.edited) && !hit.confirmed ? " It was judged by sketches, which miss small changes." : "";
+  return `${what}${hit.mirrored ? ", mirrored" : ""}: ${counted(hit.inliers, "feature")} in the same layout.${doubt}`;
+}
+
+export async function showDetail(query, place, hits, position) {
+  const signal = showDialog(hits, position, controls);
   const hit = hits[position];
-  for (const [id, step] of [["detail-previous", -1], ["detail-next", 1]]) {
-    const exists = position + step in hits;
-    byId(id).setAttribute("aria-disabled", !exists);
-    byId(id).onclick = () => exists && openDetail(query, place, hits, position + step);
-  }
-  byId("detail-name").textContent = shortName(hit);
-  byId("detail-search").href = link(filtered({ key: hit.key }));
-  byId("detail-facts").replaceChildren(...facts(hit));
-  const show = (url, evidence, text) => {
-    byId("detail-pair").replaceChildren(pair(query, place.region, hit, url, evidence));
-    byId("detail-verdict").replaceChildren(
-      html("span", { class: hit.match ? "badge" : "badge quiet" }, hit.copy ? "Copy" : hit.match ? "Match" : "Look-alike"),
-      ` ${text}`);
-  };
-  show(undefined, undefined, "Finding the matched features…");
-  if (!dialog.open) dialog.showModal();
+  setChildren(byId("dialog-facts"), factList(hit));
+  showVerdict(verdictOf(hit), explanation(hit));
+  showPictures(pair(query, place.region, hit));
 
   const [image, compared] = await Promise.allSettled([
     thumbnail(hit.key, LARGE, signal),
-    query.ask("compare", { other_key: hit.key }, place, signal),
+    hit.match && query.ask("compare", { other_key: hit.key }, place, signal),
   ]);
   if (signal.aborted) return;
-  const text = compared.value ? verdict(hit, compared.value) : `The features cannot be shown. ${sentence(compared.reason.message)}`;
-  const caveat = image.value ? "" : ` No preview. ${sentence(image.reason.message)}`;
-  show(image.value && urlOf(image.value, signal), compared.value, text + caveat);
+  const evidence = compared.value?.answer?.hit.match ? compared.value : undefined;
+  showVerdict(verdictOf(hit), explanation(hit), [image.reason, compared.reason].filter(Boolean));
+  showPictures(pair(query, place.region, hit, image.value && urlOf(image.value, signal), evidence));
 }
 
-export const closeDetail = () => dialog.close();
-
-function verdict(hit, { answer, fromThumbnail }) {
-  const features = counted(answer.keypoints.length, "feature") + (fromThumbnail ? " of the query's thumbnail" : "");
-  if (!hit.match) return `Too little agrees for a match: ${features}.`;
-  const what = hit.copy ? "The same photograph, perhaps edited" : "The same thing";
-  return `${what}${hit.mirrored ? ", mirrored" : ""}: ${features} in the same layout.`;
-}
-
-function facts({ key, source, size, score, metadata }) {
-  const rows = [
-    ["Key", key],
-    ...(source && source !== key ? [["Source", source]] : []),
-    ["Size", size.join(" × ")],
-    ["Score", score.toFixed(3)],
-    ...Object.entries(metadata),
-  ];
-  return rows.flatMap(([name, value]) => [
-    html("dt", {}, plain(name)),
-    html("dd", {}, plain(typeof value === "string" ? value : JSON.stringify(value))),
-  ]);
-}
+const spread = (items, most) => items.filter((_, row) => row % Math.ceil(items.length / most) === 0);
 
 // Side by side at one height or, on an upright screen, one above the other at one width.
 function pair(query, region, hit, url, evidence) {
@@ -71,7 +59,7 @@ function pair(query, region, hit, url, evidence) {
   let offset = 0;
   const [left, right] = [
     [query.size, picture(query.size, query.url, outline(boxCorners(region, query.size) ?? hit.query_outline, query.size))],
-    [hit.size, picture(hit.size, url, outline(hit.outline, hit.size))],
+    [hit.size, picture(hit.size, url, outline(hit.outline, hit.size), changeBoxes(hit.changes))],
   ].map(([size, element]) => {
     const zoom = SIDE / size[shared];
     const [x, y] = shared ? [offset, 0] : [0, offset];
@@ -81,12 +69,11 @@ function pair(query, region, hit, url, evidence) {
     offset += size[1 - shared] * zoom + GAP;
     return { element, at: ([u, v], scale = 1) => [x + u * scale * zoom, y + v * scale * zoom] };
   });
-  const ends = (evidence?.answer.keypoints ?? []).map((point, row) => [
+  const ends = spread(evidence?.answer.keypoints.map((point, row) => [
     left.at(evidence.answer.query_keypoints[row], evidence.scale),
     right.at(point),
-  ]);
-  const every = Math.ceil(ends.length / MOST_LINES);
-  const lines = ends.filter((_, row) => row % every === 0).map(([from, to]) => `M${from}L${to}`);
+  ]) ?? [], MOST_DOTS);
+  const lines = spread(ends, MOST_LINES).map(([from, to]) => `M${from}L${to}`);
   const dots = ends.flat().map((end) => `M${end}h0`).join("");
   const extent = shared ? [offset - GAP, SIDE] : [SIDE, offset - GAP];
   return svg("svg", { viewBox: `0 0 ${extent.join(" ")}`, class: "picture", role: "img", "aria-label": "The query and the hit" },
@@ -95,13 +82,3 @@ function pair(query, region, hit, url, evidence) {
     svg("path", { class: "dots rim", d: dots }),
     svg("path", { class: "dots", d: dots }));
 }
-
-dialog.onclose = () => dialog.open || loading.abort();
-dialog.onclick = ({ target }) => {
-  if (target === dialog) dialog.close(); // the backdrop
-};
-dialog.onkeydown = ({ key, altKey }) => {
-  if (key === "ArrowLeft" && !altKey) byId("detail-previous").click();
-  if (key === "ArrowRight" && !altKey) byId("detail-next").click();
-};
-byId("detail-close").onclick = closeDetail;

@@ -1,13 +1,18 @@
 // Building elements. Strings only ever become text nodes and attribute values, never markup.
 
+import { sentence } from "./words.js";
+
 export const byId = (id) => document.getElementById(id);
+
+// Children that are false, null, undefined or empty are left out.
+export const setChildren = (element, ...children) => element.replaceChildren(...children.flat().filter(Boolean));
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (typeof value === "function") element[name] = value;
     else element.setAttribute(name, value);
   }
-  element.append(...children.flat().filter(Boolean));
+  setChildren(element, ...children);
   return element;
 }
 
@@ -17,31 +22,22 @@ export const html = (tag, attributes = {}, ...children) =>
 export const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-// Spells out what is invisible or would reorder the line, as the command line does.
-export function plain(text) {
-  return text.replace(/[\p{Cc}\p{Cs}\u2028-\u202e\u2066-\u2069]/gu, (character) => {
-    let code = character.charCodeAt(0);
-    if (code >= 0xdc80 && code <= 0xdcff) code -= 0xdc00;
-    return code < 256 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u${code.toString(16)}`;
-  });
-}
+export const button = (text, onclick, attributes) => html("button", { type: "button", onclick, ...attributes }, text);
 
-// A file is known by its name. A key of the user's own is shown whole.
-export const shortName = ({ key, source }) =>
-  plain(key === source ? key.split("::")[0].split(/[/\\]/).at(-1) : key);
+export const linkButton = (text, href, attributes) => html("a", { class: "button", href, ...attributes }, text);
 
-export const counted = (count, one, many = `${one}s`) =>
-  `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
+export const checkbox = (text, attributes) =>
+  html("label", { class: "check" }, html("input", { type: "checkbox", ...attributes }), text);
 
-export const sentence = (text) => `${text[0].toUpperCase()}${plain(text.slice(1))}.`;
+export const badge = (text, kind = "") => html("span", { class: `badge ${kind}` }, text);
+
+export const warning = (text, ...actions) => html("div", { class: "warning", role: "alert" }, html("p", {}, text), actions);
 
 export const notice = (title, text, ...actions) =>
   html("div", { class: "notice" }, html("h2", {}, title), html("p", {}, text), actions);
 
 export function failure(title, error, retry) {
-  const mayPass = !(error.status >= 400 && error.status < 500);
-  const button = mayPass && retry && html("button", { onclick: retry }, "Try again");
-  const element = notice(title, sentence(error.message), button);
+  const element = notice(title, sentence(error.message), error.mayPass && retry && button("Try again", retry));
   element.classList.add("failure");
   element.setAttribute("role", "alert");
   return element;
@@ -51,11 +47,23 @@ export const placeholders = (count) =>
   html("div", { class: "grid loading", "aria-hidden": true },
     Array.from({ length: count }, () => html("div", { class: "card" }, html("div", { class: "frame" }))));
 
-let toastTimer;
-
-export function toast(text) {
-  const element = byId("toast");
-  Object.assign(element, { textContent: text, hidden: false });
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (element.hidden = true), 6000);
+// It stays until it is dismissed, or the view is drawn again.
+export function toast(text, retry) {
+  byId("toast").hidden = false;
+  byId("toast-text").textContent = text;
+  byId("toast-retry").hidden = !retry;
+  byId("toast-retry").onclick = () => {
+    hideToast();
+    retry();
+  };
 }
+
+export const hideToast = () => (byId("toast").hidden = true);
+
+// Runs what a control asks for. If that fails, it says why and offers to try again.
+export const attempt = (action) =>
+  action().catch((error) => {
+    if (error.name !== "AbortError") toast(sentence(error.message), error.mayPass && (() => attempt(action)));
+  });
+
+byId("toast-close").onclick = hideToast;

@@ -1,40 +1,27 @@
-// The filter form and its chips.
+// The filter form and its chips. Values go as typed: the server knows each field's numbers and dates.
 
-import { byId, html, plain } from "./dom.js";
+import { call } from "./api.js";
+import { attempt, button, byId, html, setChildren, warning } from "./dom.js";
 import { change, here } from "./place.js";
-
-const MOST_SUGGESTIONS = 100;
-const AS_TYPED = { eq: "same", ne: "differs" }; // so that 5 finds 5.0
-const suggested = new Set();
+import { plain, sentence } from "./words.js";
 
 export const isFiltered = (place) => Boolean(place.prefix || place.conditions?.length);
 
-export function filterParameters({ prefix, conditions = [] }) {
-  const where = Object.create(null);
-  for (const [field, operator, value] of conditions) (where[field] ??= {})[AS_TYPED[operator] ?? operator] = value;
-  return { prefix, where: conditions.length ? JSON.stringify(where) : undefined };
-}
+export const filterParameters = ({ prefix, conditions }) => ({ prefix, typed: conditions && JSON.stringify(conditions) });
+
+export const filterWarnings = ({ warnings = [] }) => warnings.map((text) => warning(sentence(text)));
 
 export const clearButton = () =>
-  html("button", { onclick: () => apply({ prefix: undefined, conditions: undefined }) }, "Clear the filter");
-
-export function suggestFields(images) {
-  for (const name of images.flatMap((image) => Object.keys(image.metadata))) {
-    if (suggested.has(name) || suggested.size >= MOST_SUGGESTIONS) continue;
-    suggested.add(name);
-    byId("fields").append(html("option", { value: name }));
-  }
-}
+  button("Clear the filter", () => apply({ prefix: undefined, conditions: undefined, name: undefined }));
 
 export function showFilter(place, searching) {
   const { prefix, group, conditions = [] } = place;
-  byId("prefix").value = prefix ?? "";
+  if (document.activeElement !== byId("prefix")) byId("prefix").value = prefix ?? "";
   byId("group").value = group ?? "";
   byId("group-label").hidden = !searching;
-  const chips = conditions.map((condition, position) => {
-    const [field, operator, value] = condition;
+  const chips = conditions.map(([field, operator, value], position) => {
     const test = [...byId("operator").options].find((option) => option.value === operator)?.text;
-    return chip(`${field} ${test} ${value}`, { conditions: conditions.toSpliced(position, 1) });
+    return chip(`${field} ${test} ${value}`, { conditions: unlessEmpty(conditions.toSpliced(position, 1)) });
   });
   if (prefix) chips.unshift(chip(`key starts with ${prefix}`, { prefix: undefined }));
   if (group) chips.push(chip(`best hit for each ${group}`, { group: undefined }));
@@ -43,8 +30,22 @@ export function showFilter(place, searching) {
 
 export function openFilter(open) {
   byId("filter").hidden = !open;
-  byId("filter-toggle").setAttribute("aria-expanded", open);
+  byId("filter-toggle").ariaExpanded = open;
 }
+
+async function offerFields() {
+  const { fields } = await call("GET", "fields", {});
+  const options = () => fields.map((name) => html("option", { value: name }, plain(name)));
+  const none = (text) => html("option", { value: "" }, text);
+  setChildren(byId("field"), fields.length ? options() : none("No image has metadata"));
+  setChildren(byId("group"), none("image"), options());
+  byId("group").value = here().group ?? "";
+  byId("operator").disabled = byId("value").disabled = !fields.length;
+  openFilter(true);
+  byId(fields.length ? "field" : "prefix").focus();
+}
+
+const unlessEmpty = (list) => (list.length ? list : undefined);
 
 const apply = (changes) => change({ ...changes, after: undefined, k: undefined });
 
@@ -52,35 +53,21 @@ const chip = (text, removal) =>
   html("button", { class: "chip", "aria-label": `Remove filter: ${plain(text)}`, onclick: () => apply(removal) },
     html("span", { class: "name" }, plain(text)), "✕");
 
-// Equality is on text, which also finds numbers. A range of numbers must not sort as text.
-function operand(operator, text) {
-  if (operator === "in") return text.split(",").map((item) => item.trim());
-  const isRange = operator === "gte" || operator === "lte";
-  return isRange && text.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
-}
-
-byId("filter-toggle").onclick = () => {
-  openFilter(byId("filter").hidden);
-  byId("prefix").focus();
-};
+byId("filter-toggle").onclick = () => (byId("filter").hidden ? attempt(offerFields) : openFilter(false));
 
 byId("operator").onchange = ({ target }) => {
-  byId("value").placeholder = target.value === "in" ? "red, blue" : "";
+  byId("value").placeholder = target.value === "in" ? "red; blue" : "";
 };
-
-byId("value").oninput = ({ target }) => (byId("field").required = target.value !== "");
 
 byId("filter").onsubmit = (event) => {
   event.preventDefault();
   const [prefix, field, operator, value, group] =
     ["prefix", "field", "operator", "value", "group"].map((id) => byId(id).value);
-  const conditions = (here().conditions ?? []).filter(([name, test]) => name !== field || test !== operator);
-  if (field) conditions.push([field, operator, operand(operator, value)]);
-  Object.assign(byId("field"), { value: "", required: false });
+  const added = value.trim() ? [[field, operator, value.trim()]] : [];
   byId("value").value = "";
   apply({
     prefix: prefix || undefined,
-    group: group || undefined,
-    conditions: conditions.length ? conditions : undefined,
+    group: (!byId("group-label").hidden && group) || undefined,
+    conditions: unlessEmpty([...(here().conditions ?? []), ...added]),
   });
 };

@@ -1,13 +1,17 @@
-// Draws the place that the URL names, and takes in photos and the token.
+// Draws the place that the URL names, and takes in the token.
+//
+// A view resolves to: content, and perhaps title, status and open(key), which fills the dialog.
 
-import { call, token } from "./api.js";
+import "./intake.js";
+import { learnAboutServer, server, token } from "./api.js";
 import { collection } from "./collection.js";
-import { closeDetail } from "./detail.js";
-import { byId, failure, placeholders, toast } from "./dom.js";
+import { closeDialog } from "./dialog.js";
+import { byId, failure, hideToast, placeholders, setChildren } from "./dom.js";
 import { duplicates } from "./duplicates.js";
+import { showEntry } from "./entry.js";
 import { openFilter, showFilter } from "./filter.js";
-import { change, filtered, go, here, link } from "./place.js";
-import { keep, loadQuery } from "./query.js";
+import { change, filtered, here, link } from "./place.js";
+import { loadQuery } from "./query.js";
 import { results } from "./results.js";
 import { Selector } from "./selector.js";
 
@@ -16,6 +20,9 @@ const TITLES = { collection: "Collection", duplicates: "Duplicates", search: "Se
 let drawing; // aborts all that the current view is loading
 let current; // the query on show, which outlives changes to its region and filter
 let subject; // what is on show, apart from its options
+let painted; // the view on show and its link, which stay while its dialog opens and closes
+
+const behindDialog = (place) => link({ ...place, open: undefined });
 
 function viewOf(place) {
   if (place.key !== undefined || place.upload !== undefined) return "search";
@@ -26,10 +33,12 @@ function frame(place, view) {
   document.body.className = view;
   byId("login").hidden = true;
   byId("layout").hidden = byId("toolbar").hidden = false;
-  byId("invitation").hidden = view !== "collection";
+  byId("invitation").hidden = byId("find").hidden = view !== "collection";
+  byId("add").hidden = view !== "collection" || !server.write;
   byId("query").hidden = view !== "search";
   byId("filter-toggle").hidden = view === "duplicates";
   byId("mirror").checked = Boolean(place.mirror);
+  byId("closer").checked = Boolean(place.detail);
   byId("select").hidden = Boolean(place.region);
   byId("whole").hidden = !place.region;
   byId("to-collection").href = link(filtered());
@@ -42,13 +51,14 @@ function paint({ title, status = "", content }) {
   byId("title").textContent = title;
   document.title = `${title} · visword`;
   byId("status").textContent = status;
-  byId("view").replaceChildren(...content.filter(Boolean));
+  setChildren(byId("view"), ...content);
   byId("view").ariaBusy = false;
 }
 
 function dropQuery() {
   current?.life.abort();
   current = undefined;
+  showEntry(undefined);
   for (const id of ["query-picture", "query-name", "query-hint"]) byId(id).replaceChildren();
 }
 
@@ -59,9 +69,10 @@ async function search(place, signal) {
     if (signal.aborted) life.abort();
     signal.throwIfAborted();
     current = { life, query, selector: new Selector(query, life.signal) };
+    showEntry(query.entry);
   }
   current.selector.show(place.region);
-  current.selector.hint(null);
+  current.selector.mark([]);
   return results(place, current.query, current.selector, signal);
 }
 
@@ -73,8 +84,11 @@ async function draw() {
   const previous = subject;
   subject = JSON.stringify([place.key, place.upload, place.after, place.groups]);
   const isNew = subject !== previous;
-  const scrolled = history.state?.scrolled ?? 0;
-  closeDetail();
+  const scrolled = isNew ? (history.state?.scrolled ?? 0) : scrollY;
+  const focusedPart = document.activeElement.closest("[id][tabindex]")?.id;
+  painted = undefined;
+  closeDialog();
+  hideToast();
   if (isNew) {
     dropQuery();
     paint({ title: view === "search" ? "Searching…" : TITLES[view], content: [placeholders(12)] });
@@ -83,13 +97,13 @@ async function draw() {
   byId("view").ariaBusy = true;
   try {
     frame(place, view);
-    const show = view === "collection" ? collection : duplicates;
-    const page = view === "search"
-      ? await search(place, signal)
-      : await show(place, await call("GET", "info", {}, signal), signal, draw);
+    await learnAboutServer(signal);
+    frame(place, view);
+    const page = await { collection, duplicates, search }[view](place, signal);
     signal.throwIfAborted();
     paint({ title: TITLES[view], ...page });
-    if (isNew) scrollTo(0, scrolled);
+    scrollTo(0, scrolled);
+    painted = { ...page, link: behindDialog(place) };
   } catch (error) {
     if (signal.aborted) return;
     if (!current) {
@@ -99,40 +113,25 @@ async function draw() {
     const title = view === "search" ? "Cannot search with this" : "Cannot load this page";
     paint({ title: TITLES[view], content: [failure(title, error, draw)] });
   }
-  if (previous && document.activeElement === document.body) byId("title").focus({ preventScroll: true });
+  if (previous && !(document.activeElement.checkVisibility() && document.activeElement !== document.body)) {
+    (byId(focusedPart) ?? byId("title")).focus({ preventScroll: true });
+  }
+  if (painted) followDialog();
 }
 
-function searchWith(file) {
-  if (file) go(filtered({ upload: keep(file) }));
-  else toast("That was not a file. Copy the picture itself, or save it first: links are not fetched.");
+function followDialog() {
+  const { open } = here();
+  if (open === undefined || !painted.open?.(open)) closeDialog();
 }
 
 byId("to-duplicates").href = link({ groups: 0 });
-byId("pick").onclick = byId("invitation").onclick = () => byId("file").click();
 byId("mirror").onchange = ({ target }) => change({ mirror: target.checked || undefined });
-
-byId("file").onchange = ({ target }) => {
-  if (target.files.length) searchWith(target.files[0]);
-  target.value = "";
-};
-
-addEventListener("paste", ({ clipboardData, target }) => {
-  if (clipboardData.files.length || !(target instanceof HTMLInputElement)) searchWith(clipboardData.files[0]);
-});
-
-addEventListener("dragstart", (event) => event.preventDefault()); // of the page's own links
-addEventListener("dragenter", () => (byId("dropping").hidden = false));
-addEventListener("dragover", (event) => event.preventDefault());
-byId("dropping").ondragleave = () => (byId("dropping").hidden = true);
-addEventListener("drop", (event) => {
-  event.preventDefault();
-  byId("dropping").hidden = true;
-  searchWith(event.dataTransfer.files[0]);
-});
+byId("closer").onchange = ({ target }) => change({ detail: target.checked || undefined });
 
 addEventListener("tokenneeded", () => {
   drawing.abort();
-  closeDetail();
+  painted = undefined;
+  closeDialog();
   byId("layout").hidden = byId("invitation").hidden = true;
   byId("login").hidden = false;
   if (token.get()) byId("login-message").textContent = "The server did not accept that token.";
@@ -147,6 +146,7 @@ byId("login").onsubmit = (event) => {
 
 // Views load after the browser would have scrolled, so each entry of the history keeps its own.
 history.scrollRestoration = "manual";
-addEventListener("click", () => history.replaceState({ scrolled: scrollY }, ""), { capture: true });
-addEventListener("hashchange", draw);
+addEventListener("click", () => history.replaceState({ ...history.state, scrolled: scrollY }, ""), { capture: true });
+addEventListener("hashchange", () => (painted?.link === behindDialog(here()) ? followDialog() : draw()));
+addEventListener("refresh", draw);
 draw();

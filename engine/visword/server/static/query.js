@@ -1,33 +1,35 @@
 // The image that is searched with: an upload, or a stored image.
 //
-// A query has: name, size, url (of its picture, if it has one), caveat, and
+// A query has: name, size, url (of its picture, if it has one), caveat, entry (if it is stored), and
 // ask(path, parameters, view, signal), which resolves to the answer and to `scale`, the factor from
 // the pixels that were sent to the query's own.
 
-import { ApiError, NO_PIXELS, call } from "./api.js";
-import { plain, sentence, shortName } from "./dom.js";
+import { ApiError, NO_PIXELS, call, contentOf } from "./api.js";
 import { LARGE, thumbnail, urlOf } from "./pictures.js";
+import { plain, sentence, shortName } from "./words.js";
 
 const KEPT_UPLOADS = 20; // for the Back button
 const uploads = new Map();
 
 export function keep(file) {
   const id = Date.now();
-  uploads.set(id, file);
+  uploads.set(id, { file });
   if (uploads.size > KEPT_UPLOADS) uploads.delete(uploads.keys().next().value);
   return id;
 }
 
 export async function loadQuery({ key, upload }, signal) {
   if (key !== undefined) return stored(key, signal);
-  const file = uploads.get(upload);
-  if (!file) throw new ApiError(404, "a photo is not kept when the page reloads, so pick it again");
-  const { size, url } = await shown(file, signal);
+  const kept = uploads.get(upload);
+  if (!kept) throw new ApiError(404, "a photo is not kept when the page reloads, so pick it again");
+  const image = (kept.content ??= await contentOf(kept.file));
+  // Browsers lack some formats, and turn others differently, so the server shows what it sees.
+  const { size, url } = await call("POST", "preview", { image }, signal);
   const ask = async (path, parameters, view, signal) => ({
-    answer: await call("POST", path, { ...parameters, ...inPixels(view, size), image: file }, signal),
+    answer: await call("POST", path, { ...parameters, ...inPixels(view, size), image }, signal),
     scale: 1,
   });
-  return { name: plain(file.name), size, url, ask };
+  return { name: plain(kept.file.name), size, url, ask };
 }
 
 async function measure(url) {
@@ -36,20 +38,13 @@ async function measure(url) {
   return [image.naturalWidth, image.naturalHeight];
 }
 
-// Browsers turn a JPEG as the server does. Other formats they may turn differently, or not know.
-async function shown(file, signal) {
-  const url = urlOf(file, signal);
-  const size = file.type === "image/jpeg" && (await measure(url).catch(() => null));
-  return size ? { size, url } : call("POST", "preview", { image: file }, signal);
-}
-
 function inPixels({ region, mirror }, size) {
   return { mirror, region: region?.map((share, axis) => (share * size[axis % 2]).toFixed(1)) };
 }
 
 async function stored(key, signal) {
   const entry = await call("GET", "image", { key }, signal);
-  const query = { name: shortName(entry), size: entry.size };
+  const query = { name: shortName(entry), size: entry.size, entry };
   let small;
   try {
     small = await thumbnail(key, LARGE, signal);
