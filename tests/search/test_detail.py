@@ -45,20 +45,22 @@ def covers(tmp_path_factory):
 
 
 def test_a_closer_look_outlines_each_small_thing(covers, shelf):
-    assert len(covers.search(shelf, detail=False).matches) < 2
-    found = {hit.key: hit for hit in covers.search(shelf).matches}
+    assert len(covers.search(shelf, detail=False, confirm=False).matches) < 2
+    found = {hit.key: hit for hit in covers.search(shelf, confirm=False).matches}
     assert set(found) == set(NAMES)
     for name, corner in zip(NAMES, CORNERS, strict=True):
         middle = np.mean(found[name].query_outline, axis=0)
         assert np.abs(middle - corner - np.divide(SIZE, 2)).max() < 15
-    assert len(covers.search(shelf, group_by="kind")) == 1
+    assert len(covers.search(shelf, group_by="kind", confirm=False)) == 1
 
 
 def test_every_way_of_asking_looks_closer(covers, shelf):
     stream = io.BytesIO()
     shelf.save(stream, "JPEG", quality=90)
-    (many,) = covers.search_many([stream.getvalue()])
-    assert many.hits == covers.search(stream).hits and len(many.matches) == len(NAMES)
+    (many,) = covers.search_many([stream.getvalue()], confirm=False)
+    assert many.hits == covers.search(stream, confirm=False).hits and len(many.matches) == len(
+        NAMES
+    )
     assert covers.explain(stream, "coffee").hit.match
     assert visword.compare(stream, photo("coffee").resize((480, 360))).match
 
@@ -81,7 +83,7 @@ def test_the_detailed_preset_finds_a_small_picture_on_a_page(tmp_path, shelf):
         index.put("page", shelf)
         assert index.info().features == 14_400
         for name in NAMES:
-            assert index.search(photo(name).resize((480, 360))).matches
+            assert index.search(photo(name).resize((480, 360)), confirm=False).matches
 
 
 @pytest.mark.parametrize("preset", PRESETS)
