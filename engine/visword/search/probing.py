@@ -40,7 +40,7 @@ def _in_group(typing: Any, window: Any, group: Any) -> Any:
 
 
 @inlined
-def _at(address: int, place: int) -> int:
+def _at(address: int, place: int) -> np.int64:
     return np.int64(carray(pointer(address + 2 * place), 1, np.uint16)[0])
 
 
@@ -67,7 +67,7 @@ def _find_chosen(
     groups = np.int64(numbers.ctypes.data)
     for i in range(len(addresses)):
         prefetch(addresses[min(i + 2, len(addresses) - 1)])
-        following, ahead = addresses[min(i + 1, len(addresses) - 1)], 0
+        following, ahead = addresses[min(i + 1, len(addresses) - 1)], np.int64(0)
         if following:
             ahead = np.int64(open_list(following, blocks)[2].ctypes.data)
         if not addresses[i]:
