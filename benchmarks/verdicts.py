@@ -9,35 +9,47 @@ from PIL import Image, ImageOps
 
 import visword
 from benchmarks import datasets, edits
-from benchmarks.datasets import Dataset
-from benchmarks.measuring import arguments, filled, milliseconds, table
-from benchmarks.shelf import Shelf
+from benchmarks.datasets import Dataset, Query, Task
+from benchmarks.measuring import arguments, table
 from visword.matching.verification import project
-from visword.presets import PRESETS
-from visword.threads import streamed
 
 Row = tuple[str, float]
 EDITED_PHOTOS = 300
 STAMPED_PHOTOS = 40
 
 
-def matches(index: visword.Index, shelf: Shelf, dataset: Dataset) -> Iterator[Row]:
-    objects, _, covers, _ = dataset.tasks
-    found = list(streamed(lambda q: (q, index.search(shelf.get(q.image)).matches), covers.queries))
+def matches(index: visword.Index, dataset: Dataset) -> Iterator[Row]:
+    objects, _, covers, buildings = dataset.tasks
+    found = _matches_of(index, covers)
     right = [any(hit.key in query.relevant for hit in hits) for query, hits in found]
     yield "DVD queries whose cover is a match, %", 100 * np.mean(right)
     alone = [(query, hits) for query, hits in found if "_palm" not in query.image]
     wrong = [any(hit.key not in query.relevant for hit in hits) for query, hits in alone]
     yield "DVD queries, not `_palm`, with any other match, %", 100 * np.mean(wrong)
 
-    found = list(streamed(lambda q: (q, index.search(shelf.get(q.image)).matches), objects.queries))
-    views = [h for q, hits in found for h in hits if h.key in q.relevant and h.key != q.image]
-    yield "UKBench's other views that match, %", 100 * len(views) / (3 * len(found))
-    yield "the same, marked `copy`, %", 100 * sum(hit.copy for hit in views) / (3 * len(found))
+    found = _matches_of(index, buildings)
+    right = [any(hit.key in query.relevant for hit in hits) for query, hits in found]
+    yield "Landmarks queries whose building is a match, %", 100 * np.mean(right)
 
-    queries = [shelf.get(query.image) for query in covers.queries[::4]]
-    times = [[milliseconds(index.search, q, verify=v) for v in (True, False)] for q in queries]
-    yield "ms that verifying 100 candidates adds", float(np.median(-np.diff(times)))
+    found = _matches_of(index, objects)
+    others = [(query, hit) for query, hits in found for hit in hits if hit.key != query.image]
+    views = [hit for query, hit in others if hit.key in query.relevant]
+    yield "UKBench's other views that match, %", 100 * len(views) / (3 * len(found))
+    yield "of those, marked `copy`", sum(hit.copy for hit in views)
+    yield "UKBench's matches with anything else", len(others) - len(views)
+
+    by_key = [index.search_key(query.image).matches for query, _ in found]
+    by_file = {(query.image, hit.key, hit.inliers) for query, hit in others}
+    pairs = zip(found, by_key, strict=True)
+    differing = by_file ^ {
+        (q.image, hit.key, hit.inliers) for (q, _), hits in pairs for hit in hits
+    }
+    yield "UKBench's matches that differ between a file and its key", len(differing)
+
+
+def _matches_of(index: visword.Index, task: Task) -> list[tuple[Query, list[visword.Hit]]]:
+    answers = index.search_many([query.image for query in task.queries])
+    return [(query, found.matches) for query, found in zip(task.queries, answers, strict=True)]
 
 
 def outlines(folder: Path) -> Iterator[Row]:
@@ -71,12 +83,12 @@ def copies(index: visword.Index, photos: list[str], backgrounds: list[str]) -> I
     edited = (np.asarray(ways[name](_rgb(key))) for name, key in zip(names, sources, strict=True))
     answers = list(zip(index.search_many(edited, 1, mirror=True), sources, strict=True))
     first = np.array([bool(hits) and hits[0].key == source for hits, source in answers])
-    marked = first & [bool(hits) and hits[0].copy for hits, _ in answers]
+    marked = first & [bool(hits) and (hits[0].copy or hits[0].edited) for hits, _ in answers]
     yield "edited photos that find their source first, %", 100 * first.mean()
-    yield "the same, marked `copy`, %", 100 * marked.mean()
+    yield "the same, `copy` or `edited`, %", 100 * marked.mean()
     for name in ways:
         yield f"- {name}: first, %", 100 * first[names == name].mean()
-        yield f"- {name}: marked `copy`, %", 100 * marked[names == name].mean()
+        yield f"- {name}: `copy` or `edited`, %", 100 * marked[names == name].mean()
 
 
 def watermarks(photos: list[str]) -> Iterator[Row]:
@@ -100,12 +112,13 @@ def _rgb(path: str) -> Image.Image:
 
 def main() -> None:
     given = arguments(__doc__).parse_args()
-    dataset, shelf = datasets.mixed(given.data), Shelf(given.work, PRESETS["default"].extraction)
+    dataset, path = datasets.mixed(given.data), given.work / "mixed-files-default.db"
     photos = datasets.images_in(given.data / "photos")
     backgrounds = datasets.images_in(given.data / "landmarks" / "query")
-    shelf.stock(dataset.images)
-    with filled(given.work / "mixed-default.db", shelf, dataset.database) as index:
-        rows = [*matches(index, shelf, dataset), *outlines(given.data / "affine")]
+    given.work.mkdir(parents=True, exist_ok=True)
+    with visword.Index.open(path) if path.exists() else visword.Index.create(path) as index:
+        index.add(dataset.database)
+        rows = [*matches(index, dataset), *outlines(given.data / "affine")]
         rows += [*copies(index, photos, backgrounds), *watermarks(photos)]
     print(table([{"measure": name, "value": float(value)} for name, value in rows]))
 

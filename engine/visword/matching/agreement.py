@@ -59,7 +59,7 @@ class Agreement:
         self._hull = self._overlap & hull.view(bool)
         self._area = np.count_nonzero(self._hull)
         self._colours = _smooth_ycrcb(first), _smooth_ycrcb(second)
-        self._lumas = [cv2.extractChannel(colours, 0) for colours in self._colours]
+        self._lumas = _luma(self._colours[0]), _luma(self._colours[1])
         self._correlation, self._variances = _correlate(*self._lumas, self._hull)
         self._texture = np.sqrt(np.minimum(np.maximum(*self._variances) / TEXTURE, 1))
 
@@ -76,10 +76,7 @@ class Agreement:
         """The correlation of chroma in the overlap, which a cast of the light does not change."""
         if not self._is_coloured:
             return None
-        first, second = (
-            cv2.subtract(colours, cv2.mean(colours, self._overlap.view(np.uint8)))
-            for colours in self._colours
-        )
+        first, second = (_centred(colours, self._overlap) for colours in self._colours)
 
         def covariance(one: np.ndarray, other: np.ndarray) -> float:
             return sum(cv2.mean(one * other, self._overlap.view(np.uint8))[1:]) + CHROMA_NOISE
@@ -156,7 +153,7 @@ class Agreement:
         first, second = (cv2.meanStdDev(luma, mask=related)[1].item() for luma in self._lumas)
         gain = ((second**2 + 25) / (first**2 + 25)) ** 0.25
         difference = _local_mean(self._colours[0] * gain - self._colours[1] / gain, WINDOW)
-        return cv2.subtract(difference, cv2.mean(difference, related))
+        return _centred(difference, self._related)
 
     def _other_tone(self) -> np.ndarray:
         luma, red, blue = cv2.split(np.square(self._differences))
@@ -208,6 +205,14 @@ def _shrunk(pixels: np.ndarray, factor: float) -> tuple[np.ndarray, tuple[float,
 def _smooth_ycrcb(pixels: np.ndarray) -> np.ndarray:
     colours = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb).astype(np.float32)
     return cv2.GaussianBlur(colours, (3, 3), 0.7)
+
+
+def _luma(colours: np.ndarray) -> np.ndarray:
+    return cv2.extractChannel(colours, 0)
+
+
+def _centred(colours: np.ndarray, where: np.ndarray) -> np.ndarray:
+    return cv2.subtract(colours, np.array(cv2.mean(colours, where.view(np.uint8))))
 
 
 def _correlate(

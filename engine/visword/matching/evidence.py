@@ -48,7 +48,7 @@ PATTERN_DISTINCT, PATTERN_EXACT, PATTERN_EXACT_SHARE = 20, 50, 0.25  # or all of
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 STAMP_EXACT_SHARE = 0.3
-SURE_WEIGHT = 0.6  # of the inliers that a stamp's span counts; chance scatters weaker ones
+SURE_WEIGHT = 0.6  # of a pair whose words are clearly similar
 LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
 
@@ -101,12 +101,13 @@ def gather_evidence(
     pairs, who = np.empty((7, MOST_PAIRS), np.float32), np.empty((2, MOST_PAIRS), np.int32)
     agree, chosen = np.empty(MOST_PAIRS, np.uint8), np.empty(MOST_PAIRS, np.int32)
     nearby, trial = np.empty((2, 8 * MOST_PAIRS), np.int32), np.empty(COLUMNS)
-    model = trial[MODEL:]
+    model, spent = trial[MODEL:], np.empty((64, 64), np.uint8)
     for image in range(len(evidence)):
         first, end = starts[image], starts[image + 1]
         words, geometry, shape = all_words[first:end], all_geometry[first:end], shapes[image]
         seed_count = pair_words(firsts, own_words, words, seeded, seeds)
         place_pairs(own_frames, geometry, shape, seeded, seed_count, seeds)
+        spent[:] = 0
         for _ in range(MOST_MAPPINGS):
             if seed_count < LEAST_SEEDS:
                 break
@@ -117,17 +118,16 @@ def gather_evidence(
                 refine(seeds, seed_count, model, agree)
             frames = unpack_frames(geometry, shape)
             found = (words, frames, geometry, shape)
-            count = _grow(own, found, lexicon, model, (nearby, who, pairs, agree))
+            count = _grow(own, found, lexicon, model, (nearby, who, pairs, agree, spent))
             inliers = chosen[: one_to_one(pairs, count, agree, chosen)]
 
-            trial[:MODEL] = 0
+            trial[:MODEL], sure = 0, inliers
             trial[INLIERS] = len(inliers)
             trial[DISTINCT] = _distinct(lexicon[0], own_words, words, frames, who, inliers)
             if trial[DISTINCT] >= LEAST_SUPPORT:
-                trial[EXACT] = _sharpen(pairs, count, inliers, model)
-                is_level = _are_level(pairs, inliers)
-                may_be_stamp = is_level or trial[EXACT] >= STAMP_EXACT_SHARE * len(inliers)
-                sure = inliers[pairs[WEIGHT][inliers] >= (SURE_WEIGHT if may_be_stamp else 0.0)]
+                exact = _sharpen(pairs, count, inliers, model)
+                trial[EXACT], is_level = len(exact), _are_level(pairs, inliers)
+                sure = _beyond_chance(pairs, inliers, exact, is_level)
                 own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
                 trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
                 trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
@@ -140,7 +140,9 @@ def gather_evidence(
                     partners[first + who[1, j]] = who[0, j]
             if trial[MATCH] or trial[DISTINCT] < LEAST_SUPPORT:
                 break
-            seed_count = _drop(seeds, seeded, seed_count, pairs, inliers)
+            for j in sure:
+                spent[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])] = 1
+            seed_count = _drop(seeds, seeded, seed_count, spent)
 
 
 @routine
@@ -151,12 +153,13 @@ def _grow(own: tuple, found: tuple, lexicon: tuple, model: np.ndarray, work: tup
     """
     own_words, own_frames, grid = own
     words, frames, geometry, shape = found
-    nearby, who, pairs, agree = work
+    nearby, who, pairs, agree, spent = work
     count = total = 0
     for _ in range(MOST_ROUNDS):
         count = pair_nearby(grid, frames, model, nearby)
         count = keep_similar(lexicon, own_words, words, nearby, count, who, pairs)
         place_pairs(own_frames, geometry, shape, who, count, pairs)
+        count = _drop(pairs, who, count, spent)
         agree[:count] = 1
         before, total = total, refine(pairs, count, model, agree)
         if total < LEAST_TO_GROW or total <= LEAST_GAIN * before + 2:
@@ -178,31 +181,45 @@ def _distinct(
 
 
 @routine
-def _sharpen(pairs: np.ndarray, count: int, chosen: np.ndarray, model: np.ndarray) -> int:
-    """Refit to the closest inliers, and count the chosen ones that then fit exactly."""
+def _sharpen(pairs: np.ndarray, count: int, inliers: np.ndarray, model: np.ndarray) -> np.ndarray:
+    """Refit to the closest pairs, and return the inliers that then fit exactly."""
     close = np.empty(count, np.uint8)
     for share in (2 * EXACT_SHARE, EXACT_SHARE):
         if mark_inliers(pairs, count, model, share, close) >= 2 * LEAST_FOR_PERSPECTIVE:
             refit(pairs, count, close, np.int64(8), model)
-    total = 0
-    for j in chosen:
-        total += int(close[j])
-    return total
+    return _where(inliers, close, 1.0)
 
 
 @routine
-def _drop(
-    seeds: np.ndarray, seeded: np.ndarray, count: int, pairs: np.ndarray, rejected: np.ndarray
-) -> int:
-    """Drop the seeds around a rejected mapping's inliers, or they would propose it again."""
-    kept, used = 0, np.zeros((64, 64), np.uint8)
-    for j in rejected:
-        used[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])] = 1
+def _beyond_chance(
+    pairs: np.ndarray, inliers: np.ndarray, exact: np.ndarray, is_level: bool
+) -> np.ndarray:
+    """The inliers that spans are measured on. Chance scatters weak ones all around a stamp."""
+    is_exact = len(exact) >= STAMP_EXACT_SHARE * len(inliers)
+    if not (is_level or is_exact):
+        return inliers
+    return _where(exact if is_level and is_exact else inliers, pairs[WEIGHT], SURE_WEIGHT)
+
+
+@inlined
+def _where(chosen: np.ndarray, values: np.ndarray, least: float) -> np.ndarray:
+    kept, count = np.empty(len(chosen), np.int32), 0
+    for j in chosen:
+        if values[j] >= least:
+            kept[count] = j
+            count += 1
+    return kept[:count]
+
+
+@routine
+def _drop(pairs: np.ndarray, who: np.ndarray, count: int, spent: np.ndarray) -> int:
+    """Drop the pairs in spent patches of the query, or they would give the same mapping again."""
+    kept = 0
     for j in range(count):
-        if not used[_patch(seeds[QUERY_X, j], seeds[QUERY_Y, j])]:
-            for row in range(len(seeds)):
-                seeds[row, kept] = seeds[row, j]
-            seeded[0, kept], seeded[1, kept] = seeded[0, j], seeded[1, j]
+        if not spent[_patch(pairs[QUERY_X, j], pairs[QUERY_Y, j])]:
+            for row in range(len(pairs)):
+                pairs[row, kept] = pairs[row, j]
+            who[0, kept], who[1, kept] = who[0, j], who[1, j]
             kept += 1
     return kept
 
