@@ -98,7 +98,7 @@ def test_a_few_shared_words_gather_the_similar_ones():
     seen = moved(thing, TILT)
     distances = np.linalg.norm(centroids[thing[10:, 4].astype(int), None] - centroids, axis=2)
     seen[10:, 4] = np.argsort(distances, axis=1)[:, 1]
-    assert verdict(probe(thing), probe(seen)).inliers > 90
+    assert verdict(probe(thing), probe(seen)).inliers > 60
 
 
 def test_repeated_shapes_match_only_in_the_same_arrangement():

@@ -26,7 +26,7 @@ FLAT_CORRELATION, FLAT_EXACT_SHARE = 0.88, 0.4
 FLAT_ALLOWANCE = (0.68, 0.8), (0.12, 0.2)
 SOLID_ALLOWANCE = (0.45, 0.75), (0.1, 0.6)
 SOLID_COLOUR_LIKENESS = 0.72  # at which a thing with depth need not agree in detail
-GLARE_ALLOWANCE = 0.28
+GLARE_ALLOWANCE, HIDDEN_ALLOWANCE = 0.28, 0.4
 MOST_OF_HULL = 0.55  # that may contradict, in any case
 
 SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
@@ -35,6 +35,8 @@ SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours
 
 GLARE_ONE_SIDED = 0.93  # of the differences in luma, net over gross
 GLARE_MOST_DARKER, GLARE_LEAST_BRIGHTEST = 0.035, 0.01  # shares of the hull
+HIDDEN_DISTINCT_SHARE, HIDDEN_EXACT_SHARE = 0.78, 0.55  # of the inliers, at least
+HIDDEN_EDGE = 0.08  # of the overlap's edge, at least
 CHROMA_NOISE = 4  # squared levels
 
 
@@ -114,6 +116,9 @@ class Agreement:
             return False
         if contradicted < min(GLARE_ALLOWANCE * overlap, most) and self._is_glare(contradiction):
             return False
+        is_sure = distinct_share >= HIDDEN_DISTINCT_SHARE and exact_share >= HIDDEN_EXACT_SHARE
+        if is_sure and contradicted < HIDDEN_ALLOWANCE * overlap and self._is_hidden_at_edge():
+            return False
         if exact_share >= FLAT_EXACT_SHARE or self._best_correlation() >= FLAT_CORRELATION:
             return True
         if (self.colour_likeness or 0) >= SOLID_COLOUR_LIKENESS:
@@ -158,6 +163,14 @@ class Agreement:
     def _other_tone(self) -> np.ndarray:
         luma, red, blue = cv2.split(np.square(self._differences))
         return luma / 4 + red + blue > OTHER_TONE**2
+
+    def _is_hidden_at_edge(self) -> bool:
+        """A hand comes in over the edge, where a frame around other art agrees all round."""
+        overlap = np.pad(self._overlap, 1).view(np.uint8)
+        depth = cv2.distanceTransform(overlap, cv2.DIST_L2, 3)[1:-1, 1:-1]
+        edge = self._overlap & (depth <= WINDOW)
+        differs = (self._correlation < UNRELATED) & self._other_tone()
+        return bool(differs[edge].mean() >= HIDDEN_EDGE)
 
     def _is_glare(self, contradiction: np.ndarray) -> bool:
         """Glare makes one picture brighter than any of its own content, and nowhere darker."""

@@ -40,11 +40,13 @@ LEAST_TO_GROW = 8  # inliers of a first round that earn another
 MOST_ROUNDS = 8
 LEAST_GAIN = 1.04  # from one round to the next, to go on
 MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers than the object
+LATER_DISTINCT_SHARE = 0.75  # for a match by a later one; a template's leftovers are repeats
 PATCH = 0.07
 RIVALS_SAMPLED = 48  # inliers
 
 LEAST_SUPPORT = 11  # for a match: distinct inliers, times their share of all inliers
 PATTERN_DISTINCT, PATTERN_EXACT, PATTERN_EXACT_SHARE = 20, 50, 0.25  # or all of these
+IDENTICAL = 0.8  # the exact share at which a pattern needs no distinct inliers
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 STAMP_EXACT_SHARE = 0.3
@@ -58,7 +60,9 @@ def _is_beyond_repeats(evidence: np.ndarray) -> bool:
     """Any two pages in one font have hundreds of inliers, but few distinct and few exact ones."""
     inliers, distinct, exact = evidence[INLIERS], evidence[DISTINCT], evidence[EXACT]
     fits_exactly = exact >= max(PATTERN_EXACT, PATTERN_EXACT_SHARE * inliers)
-    is_same_pattern = fits_exactly and distinct >= PATTERN_DISTINCT
+    is_same_pattern = fits_exactly and (
+        distinct >= PATTERN_DISTINCT or exact >= IDENTICAL * inliers
+    )
     return is_same_pattern or distinct * distinct >= LEAST_SUPPORT * inliers
 
 
@@ -108,7 +112,7 @@ def gather_evidence(
         seed_count = pair_words(firsts, own_words, words, seeded, seeds)
         place_pairs(own_frames, geometry, shape, seeded, seed_count, seeds)
         spent[:] = 0
-        for _ in range(MOST_MAPPINGS):
+        for attempt in range(MOST_MAPPINGS):
             if seed_count < LEAST_SEEDS:
                 break
             votes = best_similarity(seeds, seed_count, model, agree)
@@ -124,13 +128,15 @@ def gather_evidence(
             trial[:MODEL], sure = 0, inliers
             trial[INLIERS] = len(inliers)
             trial[DISTINCT] = _distinct(lexicon[0], own_words, words, frames, who, inliers)
-            if trial[DISTINCT] >= LEAST_SUPPORT:
+            if trial[DISTINCT] >= LEAST_SUPPORT or len(inliers) >= 2 * PATTERN_EXACT:
                 exact = _sharpen(pairs, count, inliers, model)
                 trial[EXACT], is_level = len(exact), _are_level(pairs, inliers)
                 sure = _beyond_chance(pairs, inliers, exact, is_level)
                 own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
                 trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
                 trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
+                if attempt and trial[DISTINCT] < LATER_DISTINCT_SHARE * len(inliers):
+                    trial[MATCH] = False
 
             if trial[MATCH] or trial[DISTINCT] > evidence[image, DISTINCT]:
                 for column in range(COLUMNS):
