@@ -23,7 +23,7 @@ OTHER_TONE = 8  # levels of chroma, or twice as many of luma
 # A thing is flat if its best fifth correlates this well, or this share of its inliers is exact.
 FLAT_CORRELATION, FLAT_EXACT_SHARE = 0.88, 0.4
 # The share of the overlap that may contradict rises with the share of inliers that are distinct.
-FLAT_ALLOWANCE = (0.68, 0.8), (0.12, 0.2)
+FLAT_ALLOWANCE = (0.5, 0.68, 0.8), (0.03, 0.12, 0.2)
 SOLID_ALLOWANCE = (0.45, 0.75), (0.1, 0.6)
 SOLID_COLOUR_LIKENESS = 0.72  # at which a thing with depth need not agree in detail
 GLARE_ALLOWANCE, HIDDEN_ALLOWANCE = 0.28, 0.4

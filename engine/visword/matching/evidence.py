@@ -40,7 +40,7 @@ LEAST_TO_GROW = 8  # inliers of a first round that earn another
 MOST_ROUNDS = 8
 LEAST_GAIN = 1.04  # from one round to the next, to go on
 MOST_MAPPINGS = 3  # tried in turn, since a shared logo may have more inliers than the object
-LATER_DISTINCT_SHARE = 0.75  # for a match by a later one; a template's leftovers are repeats
+LATER_DISTINCT_SHARE = 0.85  # for a match by a later one; a template's leftovers are repeats
 PATCH = 0.07
 RIVALS_SAMPLED = 48  # inliers
 

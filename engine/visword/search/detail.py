@@ -64,7 +64,8 @@ def merged(first: Results, closer: Results, options: SearchOptions) -> Results:
     """
     best = {hit.key: hit for hit in first}
     for hit in closer.matches:
-        best[hit.key] = max(best.get(hit.key, hit), hit, key=_evidence)
+        if is_small_in(hit, options.region[2:] if options.region else closer.query_size):
+            best[hit.key] = max(best.get(hit.key, hit), hit, key=_evidence)
     groups: dict[object, Hit] = {}
     for hit in sorted(best.values(), key=lambda hit: (-hit.score, hit.key)):
         groups.setdefault(options.group_of(hit.key, hit.metadata), hit)
@@ -74,6 +75,14 @@ def merged(first: Results, closer: Results, options: SearchOptions) -> Results:
         postings_walked=first.postings_walked + closer.postings_walked,
         missing_shards=tuple(sorted({*first.missing_shards, *closer.missing_shards})),
     )
+
+
+def is_small_in(match: Hit, query_size: Sequence[float] | None) -> bool:
+    """Whether a closer look has a say. What fills the query was judged by the first."""
+    assert match.query_outline and query_size
+    x, y = np.transpose(match.query_outline)
+    area = abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2
+    return bool(area <= SMALL_SHARE * query_size[0] * query_size[1])
 
 
 def _evidence(hit: Hit) -> tuple[bool, bool, int]:

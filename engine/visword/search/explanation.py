@@ -17,7 +17,7 @@ from visword.matching.probe import Probe
 from visword.matching.verification import inlier_points, verify
 from visword.presets import Settings
 from visword.search.confirmation import Seen, confirm_hit
-from visword.search.detail import closer_probes, first_look
+from visword.search.detail import closer_probes, first_look, is_small_in
 from visword.search.options import SearchOptions
 from visword.search.parts import Candidate
 from visword.search.procedure import Ranked
@@ -80,7 +80,8 @@ def explain_closely(
     found = explain(probes, other)
     if not found.hit.match and (more := closer()):
         again = explain(more, other)
-        return again if again.hit.match else found
+        if again.hit.match and is_small_in(again.hit, probes[0].region[2:]):
+            return again
     return found
 
 
