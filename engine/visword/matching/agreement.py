@@ -24,9 +24,11 @@ OTHER_TONE = 8  # levels of chroma, or twice as many of luma
 FLAT_CORRELATION, FLAT_EXACT_SHARE = 0.88, 0.4
 # The share of the overlap that may contradict rises with the share of inliers that are distinct.
 FLAT_ALLOWANCE = (0.5, 0.68, 0.8), (0.03, 0.12, 0.2)
-SOLID_ALLOWANCE = (0.45, 0.75), (0.1, 0.6)
-SOLID_COLOUR_LIKENESS = 0.72  # at which a thing with depth need not agree in detail
+SOLID_ALLOWANCE = (0.45, 0.6, 0.75), (0.1, 0.2, 0.6)
+SOLID_COLOUR_LIKENESS = 0.67  # at which a thing with depth need not agree in detail
 GLARE_ALLOWANCE, HIDDEN_ALLOWANCE = 0.28, 0.4
+# Art in similar tones differs in few places, so less is allowed inside a frame that agrees.
+FRAMED_PART, FAINT_TONE, FRAMED_ALLOWANCE = 0.75, 24, 0.11
 MOST_OF_HULL = 0.55  # that may contradict, in any case
 
 SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
@@ -108,11 +110,14 @@ class Agreement:
         """Whether too much between the inliers shows something else."""
         overlap, most = np.count_nonzero(self._overlap), MOST_OF_HULL * self._area
         flat_allowance = min(np.interp(distinct_share, *FLAT_ALLOWANCE) * overlap, most)
-        if np.count_nonzero(self._unrelated) < flat_allowance:
+        framed_allowance = min(FRAMED_ALLOWANCE * overlap, flat_allowance)
+        is_framed = self._area >= FRAMED_PART * overlap
+        if np.count_nonzero(self._unrelated) < (framed_allowance if is_framed else flat_allowance):
             return False  # most matches end here
         contradiction = self._unrelated & self._gaps() & self._other_tone()
         contradicted = np.count_nonzero(contradiction)
-        if contradicted < flat_allowance:
+        is_faint = is_framed and _mean(self._tone_gap, contradiction) < FAINT_TONE**2
+        if contradicted < (framed_allowance if is_faint else flat_allowance):
             return False
         if contradicted < min(GLARE_ALLOWANCE * overlap, most) and self._is_glare(contradiction):
             return False
@@ -160,9 +165,14 @@ class Agreement:
         difference = _local_mean(self._colours[0] * gain - self._colours[1] / gain, WINDOW)
         return _centred(difference, self._related)
 
-    def _other_tone(self) -> np.ndarray:
+    @functools.cached_property
+    def _tone_gap(self) -> np.ndarray:
+        """Squared."""
         luma, red, blue = cv2.split(np.square(self._differences))
-        return luma / 4 + red + blue > OTHER_TONE**2
+        return luma / 4 + red + blue
+
+    def _other_tone(self) -> np.ndarray:
+        return self._tone_gap > OTHER_TONE**2
 
     def _is_hidden_at_edge(self) -> bool:
         """A hand comes in over the edge, where a frame around other art agrees all round."""

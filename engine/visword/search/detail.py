@@ -18,6 +18,7 @@ from visword.search.results import Hit, Results
 from visword.vocabulary.vocabulary import Vocabulary
 
 GROWTH = 6  # times the pixels and features of the first look
+SMALL_SHARE = 1 / 3  # of the query's area
 LEAST_GAIN = 2.5  # times the pixels of the first look that a query must have, to count as large
 # Shares of the query's features that explain it. Several matches are a sign of more to find.
 FILLED_BY_ONE, FILLED_BY_SEVERAL = 0.6, 0.95
