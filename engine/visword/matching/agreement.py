@@ -38,7 +38,7 @@ SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours
 GLARE_ONE_SIDED = 0.93  # of the differences in luma, net over gross
 GLARE_MOST_DARKER, GLARE_LEAST_BRIGHTEST = 0.035, 0.01  # shares of the hull
 HIDDEN_DISTINCT_SHARE, HIDDEN_EXACT_SHARE = 0.78, 0.55  # of the inliers, at least
-HIDDEN_EDGE = 0.08  # of the overlap's edge, at least
+HIDDEN_EDGE = 0.1  # of the overlap's edge, at least
 CHROMA_NOISE = 4  # squared levels
 
 
@@ -178,9 +178,9 @@ class Agreement:
         """A hand comes in over the edge, where a frame around other art agrees all round."""
         overlap = np.pad(self._overlap, 1).view(np.uint8)
         depth = cv2.distanceTransform(overlap, cv2.DIST_L2, 3)[1:-1, 1:-1]
-        edge = self._overlap & (depth <= WINDOW)
+        edge = (depth > WINDOW / 2) & (depth <= WINDOW)  # further out, the background blurs in
         differs = (self._correlation < UNRELATED) & self._other_tone()
-        return bool(differs[edge].mean() >= HIDDEN_EDGE)
+        return bool(np.count_nonzero(differs & edge) > HIDDEN_EDGE * np.count_nonzero(edge))
 
     def _is_glare(self, contradiction: np.ndarray) -> bool:
         """Glare makes one picture brighter than any of its own content, and nowhere darker."""
