@@ -28,7 +28,7 @@ SOLID_ALLOWANCE = (0.45, 0.6, 0.75), (0.1, 0.2, 0.6)
 SOLID_COLOUR_LIKENESS = 0.67  # at which a thing with depth need not agree in detail
 GLARE_ALLOWANCE, HIDDEN_ALLOWANCE = 0.28, 0.4
 # Art in similar tones differs in few places, so less is allowed inside a frame that agrees.
-FRAMED_PART, FAINT_TONE, FRAMED_ALLOWANCE = 0.75, 24, 0.11
+FRAMED_PART, FAINT_TONE, FRAMED_ALLOWANCE = 0.75, 32, 0.11
 MOST_OF_HULL = 0.55  # that may contradict, in any case
 
 SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
