@@ -38,7 +38,7 @@ SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours
 GLARE_ONE_SIDED = 0.93  # of the differences in luma, net over gross
 GLARE_MOST_DARKER, GLARE_LEAST_BRIGHTEST = 0.035, 0.01  # shares of the hull
 HIDDEN_DISTINCT_SHARE, HIDDEN_EXACT_SHARE = 0.78, 0.55  # of the inliers, at least
-HIDDEN_EDGE = 0.1  # of the overlap's edge, at least
+HIDDEN_EDGE = 0.1, 0.3  # the least and most of the overlap's edge
 CHROMA_NOISE = 4  # squared levels
 
 
@@ -180,7 +180,8 @@ class Agreement:
         depth = cv2.distanceTransform(overlap, cv2.DIST_L2, 3)[1:-1, 1:-1]
         edge = (depth > WINDOW / 2) & (depth <= WINDOW)  # further out, the background blurs in
         differs = (self._correlation < UNRELATED) & self._other_tone()
-        return bool(np.count_nonzero(differs & edge) > HIDDEN_EDGE * np.count_nonzero(edge))
+        share = np.count_nonzero(differs & edge) / max(np.count_nonzero(edge), 1)
+        return bool(HIDDEN_EDGE[0] < share < HIDDEN_EDGE[1])
 
     def _is_glare(self, contradiction: np.ndarray) -> bool:
         """Glare makes one picture brighter than any of its own content, and nowhere darker."""

@@ -50,6 +50,7 @@ IDENTICAL = 0.8  # the exact share at which a pattern needs no distinct inliers
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 STAMP_EXACT_SHARE = 0.3
+STAMP_SCALE = 0.25  # the logarithm of the most by which a stamp's size differs between pictures
 SURE_WEIGHT = 0.6  # of a pair whose words are clearly similar
 LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
 EXACT_SHARE = 0.2  # of the tolerance, within which an inlier is exact
@@ -131,7 +132,7 @@ def gather_evidence(
             if trial[DISTINCT] >= LEAST_SUPPORT or len(inliers) >= 2 * PATTERN_EXACT:
                 exact = _sharpen(pairs, count, inliers, model)
                 trial[EXACT], is_level = len(exact), _are_level(pairs, inliers)
-                sure = _beyond_chance(pairs, inliers, exact, is_level)
+                sure = _beyond_chance(pairs, inliers, exact, is_level, model)
                 own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
                 trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
                 trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
@@ -198,13 +199,14 @@ def _sharpen(pairs: np.ndarray, count: int, inliers: np.ndarray, model: np.ndarr
 
 @routine
 def _beyond_chance(
-    pairs: np.ndarray, inliers: np.ndarray, exact: np.ndarray, is_level: bool
+    pairs: np.ndarray, inliers: np.ndarray, exact: np.ndarray, is_level: bool, model: np.ndarray
 ) -> np.ndarray:
     """The inliers that spans are measured on. Chance scatters weak ones all around a stamp."""
     is_exact = len(exact) >= STAMP_EXACT_SHARE * len(inliers)
     if not (is_level or is_exact):
         return inliers
-    return _where(exact if is_level and is_exact else inliers, pairs[WEIGHT], SURE_WEIGHT)
+    is_in_place = is_level and is_exact and abs(np.log(abs(model[0]))) < STAMP_SCALE
+    return _where(exact if is_in_place else inliers, pairs[WEIGHT], SURE_WEIGHT)
 
 
 @inlined
