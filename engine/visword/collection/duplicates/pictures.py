@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -50,7 +50,8 @@ class Pictures:
         self, backend: Backend, vocabulary: Vocabulary, settings: Settings, fetch: bool
     ) -> None:
         self.fetch = fetch
-        self.backend, self.vocabulary, self._extraction = backend, vocabulary, settings.extraction
+        self.backend, self.vocabulary = backend, vocabulary
+        self._extraction = replace(settings.extraction, weights=None)  # no embedding is needed
         self.keys: list[str] = []  # one for each picture, in order
         self.twins: dict[int, list[str]] = defaultdict(list)  # the other keys of a picture
         self.ranks = np.empty(0, np.int64)  # from 0, for the one with the most pixels
