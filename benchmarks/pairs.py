@@ -11,7 +11,7 @@ from benchmarks.synthetic import Mixer
 from visword import Index
 from visword.backend.upkeep import settle
 from visword.indexing.loading import load
-from visword_storage.lookups import EncodedFeatures
+from visword_storage.lookups import WholeFiles
 
 
 def grown(path: Path, dataset: datasets.Dataset, photos: list[str], total: int) -> Index:
@@ -20,7 +20,7 @@ def grown(path: Path, dataset: datasets.Dataset, photos: list[str], total: int) 
         return Index.open(path)
     index = Index.create(path)
     index.add(dataset.database)
-    mixer = Mixer(list(index.backend.read(EncodedFeatures(), photos).values()))
+    mixer = Mixer([file[0] for file in index.backend.read(WholeFiles(), photos).values()])
     load(index.backend, ([image] for image in mixer.images(range(total - len(index)))))
     settle(index.backend, total, progress=False)
     return index
