@@ -180,7 +180,7 @@ class Agreement:
         depth = cv2.distanceTransform(overlap, cv2.DIST_L2, 3)[1:-1, 1:-1]
         edge = (depth > WINDOW / 2) & (depth <= WINDOW)  # further out, the background blurs in
         differs = (self._correlation < UNRELATED) & self._other_tone()
-        share = np.count_nonzero(differs & edge) / max(np.count_nonzero(edge), 1)
+        share = _mean(differs.view(np.uint8), edge)
         return bool(HIDDEN_EDGE[0] < share < HIDDEN_EDGE[1])
 
     def _is_glare(self, contradiction: np.ndarray) -> bool:
