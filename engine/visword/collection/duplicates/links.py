@@ -11,7 +11,7 @@ import numpy as np
 from visword.collection.duplicates import looks, word_pairs
 from visword.collection.duplicates.pictures import Pictures, Stored
 from visword.collection.duplicates.stages import Stages
-from visword.matching.alignment import affine_within, whole_mappings
+from visword.matching.alignment import affine_within, scaling, whole_mappings
 from visword.matching.overlay import SKETCH_SLACK, Overlay
 from visword.matching.planes import Planes
 from visword.matching.probe import Probe
@@ -24,6 +24,7 @@ PICTURES_AT_ONCE = 256
 PAIRS_AT_ONCE = 64
 GLANCE = 24  # pixels a side, at which the turns of a whole picture are tried
 SURE_GLANCE_ERROR, MOST_GLANCE_ERROR = 0.8, 10.0  # grey levels
+SAME_SKETCH = 2.5  # grey levels; only the files can tell such pictures apart
 RICH_FEATURES = 400
 DOUBTFUL_SLACK = 3.0  # sketches that differ by more are not worth reading the files for
 
@@ -114,6 +115,8 @@ def _link(
     if first not in stored or second not in stored:
         return None
     own, other = stored[first], stored[second]
+    if not edits and (distance := _sketch_distance(own, other)) <= SAME_SKETCH:
+        return Link(first, second, scaling(own.entry.size, other.entry.size), distance)
     if reason == BY_LOOK:
         mapping = _whole_mapping(own, other, mirror, pictures.vocabulary)
     else:
@@ -130,6 +133,13 @@ def _link(
     if not (edits and reason != BY_LOOK) and overlay.differs:
         return None
     return Link(first, second, mapping, overlay.distance)
+
+
+def _sketch_distance(own: Stored, other: Stored) -> float:
+    """The root mean square difference as they lie, or infinity if their shapes differ."""
+    if not (own.sketch and other.sketch) or own.sketch.grey.shape != other.sketch.grey.shape:
+        return math.inf
+    return cv2.norm(own.sketch.grey, other.sketch.grey) / math.sqrt(own.sketch.grey.size)
 
 
 def _verdict(features: Records, own: Stored, other: Stored, vocabulary: Vocabulary) -> Verdict:
