@@ -73,8 +73,11 @@ def pick(page, content, name="query.jpg", kind="image/jpeg"):
 
 
 def drag(page, kind, onto="body", files=()):
-    """One event of a drag from outside. Each file is a name and its bytes."""
-    page.evaluate(
+    """One event of a drag from outside. Each file is a name and its bytes.
+
+    Returns whether the drop zones are on show.
+    """
+    return page.evaluate(
         """([kind, onto, files]) => {
             const dataTransfer = new DataTransfer();
             for (const [name, hex] of files) {
@@ -82,6 +85,7 @@ def drag(page, kind, onto="body", files=()):
             }
             const event = new DragEvent(kind, { dataTransfer, bubbles: true });
             document.querySelector(onto).dispatchEvent(event);
+            return document.querySelector("#dropping").checkVisibility();
         }""",
         [kind, onto, [[name, content.hex()] for name, content in files]],
     )
@@ -113,7 +117,7 @@ def expect_matches(page, *names):
 def expect_usable(page):
     """No control is misplaced, and axe finds nothing serious."""
     expect(page.locator("#view")).to_have_attribute("aria-busy", "false")
-    assert page.evaluate(MISPLACED) == []
+    assert not (misplaced := page.evaluate(MISPLACED)), misplaced
     violations = Axe().run(page).response["violations"]
     serious = [each for each in violations if each["impact"] in ("serious", "critical")]
-    assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
+    assert not serious, [(each["id"], each["nodes"][0]["html"]) for each in serious]

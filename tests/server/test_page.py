@@ -164,7 +164,7 @@ def test_copies_and_edits_stand_apart_and_the_dialog_agrees(visit, writer, scrat
         picture.save(tmp_path / f"{name}.png")
         scratch.put(name, tmp_path / f"{name}.png")
     book = tmp_path / "book.tif"
-    photo("coins").save(book, save_all=True, append_images=[cat])
+    photo("coins").save(book, save_all=True, append_images=[cat.copy()])
     scratch.put("book", book)
     page = visit(writer)
     page.click("a.card[title=cat]")
@@ -182,11 +182,8 @@ def test_copies_and_edits_stand_apart_and_the_dialog_agrees(visit, writer, scrat
 
 def test_drag_drop_paste_mirror_and_a_bad_file(visit, reader):
     page = visit(reader)
-    for ending in "dragleave", "nothing":  # a cancelled drag may end with no event
-        drag(page, "dragenter")
-        assert page.is_visible("#dropping")
-        drag(page, ending)
-        expect(page.locator("#dropping")).to_be_hidden()
+    assert [drag(page, kind) for kind in ("dragenter", "dragleave", "dragover")] == [True, False, True]
+    expect(page.locator("#dropping")).to_be_hidden()  # a cancelled drag may end with no event
     drag(page, "drop", files=[("a.jpg", b"plain text")])
     expect(page.locator(".failure")).to_contain_text("Not an image in a supported format")
     page.evaluate(

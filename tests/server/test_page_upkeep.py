@@ -64,7 +64,9 @@ def test_find_edit_remove_and_undo(visit, writer, scratch, screen, use):
     use(page, "#edit")
     use(page, ".field:last-child button")
     use(page, "#add-field")
-    page.keyboard.type("code\t007")
+    page.keyboard.type("code")
+    page.keyboard.press("Tab")
+    page.keyboard.type("007")
     expect_usable(page)
     use(page, "button:text('Save')")
     expect(page.locator("#about dl")).to_contain_text("code007")
@@ -140,7 +142,7 @@ def test_duplicates_are_reviewed_removed_and_restored(
     expect(page.locator("dialog .changes")).to_be_visible()
     tab_to(page, "#full-size")
     page.keyboard.press("Space")
-    assert page.locator(".pane .picture").first.bounding_box()["width"] == 450
+    assert page.locator(".pane .picture").first.bounding_box()["width"] == CAT.width
     expect_usable(page)
     page.go_back()
     expect(page.locator("dialog")).to_be_hidden()

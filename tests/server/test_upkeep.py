@@ -9,7 +9,8 @@ import pytest
 from PIL import Image
 
 from tests.photos import photo
-from tests.server.harness import at, encoded, eventually, search
+from tests.server.harness import at, encoded, eventually, running, search
+from visword.cluster import ShardedIndex, split
 from visword.server import removals
 from visword_storage.lookups import WholeFiles
 
@@ -135,13 +136,14 @@ def test_undoing_restores_all_that_was_stored_without_any_file(writer, scratch, 
 
 def test_undoing_replaces_nothing_and_only_the_latest_are_kept(writer, scratch, monkeypatch):
     monkeypatch.setattr(removals, "MOST_KEPT", 1)
-    for key in "ab":
-        scratch.put(key, encoded(SMALL))
-        writer.delete(f"/image?key={key}&undo={key}").raise_for_status()
-    scratch.put("b", encoded(SMALL), {"new": True})
-    assert writer.put("/undo?name=a").status_code == 404
-    (skipped,) = writer.put("/undo?name=b").json()["skipped"]
-    assert (skipped["key"], scratch.get("b").metadata) == ("b", {"new": True})
+    for key, name in ("a", "first"), ("other", "last"), ("same", "last"):
+        scratch.put(key, encoded(SMALL), {"old": 1})
+        writer.delete(f"/image?key={key}&undo={name}").raise_for_status()
+    scratch.put("other", encoded(SMALL.rotate(90)), {"new": 2})
+    scratch.put("same", encoded(SMALL), {"new": 2})
+    assert writer.put("/undo?name=first").status_code == 404
+    assert [each["key"] for each in writer.put("/undo?name=last").json()["skipped"]] == ["other"]
+    assert [entry.metadata for entry in scratch.entries()] == [{"new": 2}, {"old": 1, "new": 2}]
 
 
 def test_spares_go_and_return_and_their_labels_are_never_lost(writer, scratch, copies):
@@ -190,3 +192,17 @@ def test_a_reader_may_stop_a_scan_but_change_nothing(reader):
     assert reader.delete("/duplicates").status_code == 204
     for method, path in ("DELETE", "/spares"), ("PUT", "/undo"), ("PATCH", "/fields"):
         assert reader.request(method, path).status_code == 403
+
+
+def test_shards_are_browsed_and_undone_alike(gallery, reader, key, tmp_path):
+    split(gallery.path, tmp_path / "shards", shards=3)
+    pages = [{"limit": 2, "after": key("coffee_small")}, {"name": "COFFEE"}]
+    with ShardedIndex.open(tmp_path / "shards") as index, running(index, write=True) as client:
+        client.delete(at("/image", key("coffee")) + "&undo=a").raise_for_status()
+        assert client.put("/undo?name=a").json()["restored"] == 1
+        assert stored(index) == stored(gallery)
+        for asked in pages:
+            assert (
+                client.get("/browse", params=asked).json()
+                == reader.get("/browse", params=asked).json()
+            )

@@ -70,9 +70,12 @@ class Removal:
     def _restore(self, files: list[list[StoredImage]], lent: Lent) -> list[Skipped]:
         entries = [first.entry for first, *_ in files]
         present = self.backend.find(key for e in entries for key in (e.key, e.parent) if key)
-        images, notes, skipped = [], [], []
+        images, notes, skipped, relabelled = [], [], [], {}
         for entry, pictures in zip(entries, files, strict=True):
-            if entry.key in present:
+            now = present.get(entry.key)
+            if now and (now == entry or (entry.digest and now.digest == entry.digest)):
+                relabelled[entry.key] = functools.partial(labels.with_fields, entry.metadata)
+            elif now:
                 skipped.append(Skipped(entry.key, "another picture has taken its key"))
             elif entry.parent and entry.parent not in present:
                 skipped.append(Skipped(entry.key, "the rest of its file has been removed"))
@@ -80,11 +83,8 @@ class Removal:
                 images += pictures
                 if entry.source and not entry.parent:  # so that `sync` follows its file again
                     notes.append(Dropped.of(entry).as_removed())
-        given_back = {} if skipped else lent  # else the heir may have a label's only copy
-        edits = {
-            key: functools.partial(labels.without_fields, old) for key, old in given_back.items()
-        }
-        self.backend.commit(Batch(forget=notes, images=images))
-        if edits:
+        self.backend.commit(Batch(forget=notes, edits=relabelled, images=images))
+        if lent and not skipped:  # else the heir may have a label's only copy
+            edits = {key: functools.partial(labels.without_fields, lent[key]) for key in lent}
             self.backend.commit(Batch(edits=edits))
         return skipped

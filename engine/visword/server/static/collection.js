@@ -31,7 +31,7 @@ function summary(image) {
   const fields = Object.entries(image.metadata).map(([name, value]) => `${name}: ${valueText(value)}`);
   return [
     whereInFile(image) && badge(whereInFile(image), "quiet"),
-    fields.length > 0 && html("span", { class: "name" }, plain(fields.join(" · ").slice(0, LONGEST_SUMMARY))),
+    fields.length > 0 && html("span", { class: "labels" }, plain(fields.join(" · ").slice(0, LONGEST_SUMMARY))),
   ];
 }
 
@@ -48,10 +48,12 @@ function empty() {
 function pager({ name }, { images, total, earlier, previous }) {
   if (images.length === total) return null;
   const pageAfter = (after) => link(filtered({ name, after }));
+  const pagesBefore = Math.ceil(earlier / PAGE);
+  const pages = pagesBefore + Math.max(Math.ceil((total - earlier) / PAGE), 1);
   return html("nav", { class: "pager", "aria-label": "Pages" },
     previous && linkButton("First", pageAfter(undefined)),
     earlier > 0 && linkButton("← Previous", pageAfter(previous ?? undefined)),
-    html("span", { class: "hint" }, `Page ${number(Math.ceil(earlier / PAGE) + 1)} of ${number(Math.ceil(earlier / PAGE) + Math.ceil((total - earlier) / PAGE) || 1)}`),
+    html("span", { class: "hint" }, `Page ${number(pagesBefore + 1)} of ${number(pages)}`),
     earlier + images.length < total && linkButton("Next →", pageAfter(images.at(-1).key)));
 }
 

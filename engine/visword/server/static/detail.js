@@ -28,7 +28,7 @@ export function verdictOf({ match, copy, edited, confirmed }) {
 function explanation(hit) {
   if (!hit.match) return "Too little agrees for a match.";
   let what = "The same thing";
-  if (hit.copy) what = "The same picture, with nothing visibly different";
+  if (hit.copy) what = "The same picture, unchanged where the two overlap";
   if (hit.edited) what = `The same picture, with ${counted(hit.changes.length, "change")} boxed`;
   const doubt = (hit.copy || hit.edited) && !hit.confirmed ? " It was judged by sketches, which miss small changes." : "";
   return `${what}${hit.mirrored ? ", mirrored" : ""}: ${counted(hit.inliers, "feature")} in the same layout.${doubt}`;

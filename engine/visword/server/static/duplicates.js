@@ -10,6 +10,7 @@ import { bytes, counted, number } from "./words.js";
 
 const PAGE = 20;
 const POLL = 700; // milliseconds
+const STALE_POLL = 5000; // once a scan has ended, to tell when the collection changes
 const PAST_ALL = 2 ** 31; // a scan pauses a little beyond the last group asked for
 const KINDS = {
   copies: ["Copies", "The same picture, with nothing visibly different. All but the first of each group are spare."],
@@ -22,7 +23,7 @@ export async function duplicates({ groups: start }, signal) {
   let scan = await read(PAST_ALL, 1);
   const [head, list, footer] = [html("div"), html("div"), html("div")];
   const groups = [];
-  let headShows;
+  let headShows, pagerShows; // each is drawn again only if that changes, so that it keeps the focus
 
   // Asks only for the groups that the page lacks.
   async function update() {
@@ -32,12 +33,12 @@ export async function duplicates({ groups: start }, signal) {
         groups.push(group);
       }
     }
-    if (headShows !== scan.state) setChildren(head, ...summary(scan));
-    headShows = scan.state;
+    const headNeeds = scan.state === "running" || `${scan.state} ${scan.stale}`;
+    if (headShows !== headNeeds) setChildren(head, ...summary(scan));
+    if (pagerShows !== scan.found) setChildren(footer, pager(start, scan.found));
+    [headShows, pagerShows] = [headNeeds, scan.found];
     if (scan.state === "running") showProgress(head, scan.status);
-    if (footer.dataset.found !== `${scan.found}`) setChildren(footer, pager(start, scan.found));
-    footer.dataset.found = scan.found;
-    if (scan.state === "running") setTimeout(poll, POLL);
+    if (scan.state !== "idle") setTimeout(poll, scan.state === "running" ? POLL : STALE_POLL);
     return scan.state === "idle" ? "" : counted(scan.found, "group") + (scan.state === "done" ? "" : " so far");
   }
 
@@ -45,8 +46,9 @@ export async function duplicates({ groups: start }, signal) {
     try {
       const { id } = scan;
       scan = await read(PAST_ALL, 1);
-      if (scan.id === id) byId("status").textContent = await update();
-      else refresh();
+      if (scan.id !== id) return refresh();
+      const status = await update();
+      if (byId("status").textContent !== status) byId("status").textContent = status;
     } catch (error) {
       setChildren(head, failure("The scan cannot be followed", error, refresh));
     }

@@ -29,10 +29,12 @@ export const hasSpares = (group) => group.kind === "copies" && group.confirmed;
 
 export const measures = ({ size, file_bytes }) => pixels(size) + (file_bytes ? ` · ${bytes(file_bytes)}` : "");
 
+const breakable = (path) => path.split(/(?<=[/\\])/).flatMap((part) => [part, html("wbr")]);
+
 function whyFirst(group) {
   const [first, ...others] = group.members;
   if (group.gone.includes(first.key)) return `${shortName(first)} has left the index since the scan. Scan again.`;
-  if (group.kind !== "copies") return "These may be different pictures, so none is spare. The first has the most pixels.";
+  if (group.kind !== "copies") return "These may be different pictures, so none is spare.";
   if (!group.confirmed) return "These were judged by sketches, which miss small changes, so none is spare.";
   const reason = others.every(({ relation }) => relation === "identical")
     ? "all have the same bytes, and it is the oldest"
@@ -50,7 +52,7 @@ export function groupSection(group, position, scan, signal) {
     const isFirst = member === members[0];
     const relation = isFirst ? (hasSpares(group) ? ["Keep", "copy"] : ["First", "quiet"]) : RELATIONS[member.relation];
     const facts = [badge(...relation), html("span", {}, measures(member))];
-    const folder = member.source && html("span", { class: "path" }, folderOf(member.source));
+    const folder = member.source && html("span", { class: "path" }, breakable(folderOf(member.source)));
     if (gone.has(member.key)) {
       const missing = "No longer in the index";
       return html("div", { class: "member removed" }, card("div", {}, { ...member, missing }, signal, ...facts, folder));

@@ -113,9 +113,8 @@ async function draw() {
     const title = view === "search" ? "Cannot search with this" : "Cannot load this page";
     paint({ title: TITLES[view], content: [failure(title, error, draw)] });
   }
-  if (previous && !(document.activeElement.checkVisibility() && document.activeElement !== document.body)) {
-    (byId(focusedPart) ?? byId("title")).focus({ preventScroll: true });
-  }
+  const isFocusLost = document.activeElement === document.body || !document.activeElement.checkVisibility();
+  if (previous && isFocusLost) (byId(focusedPart) ?? byId("title")).focus({ preventScroll: true });
   if (painted) followDialog();
 }
 

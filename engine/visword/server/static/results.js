@@ -11,7 +11,7 @@ import { counted, whereInFile } from "./words.js";
 const FIRST_HITS = 24;
 const MOST_HITS = 1000;
 const KINDS = [
-  ["Copies", "Nothing visible differs.", (hit) => hit.copy],
+  ["Copies", "Where they overlap, nothing visible differs.", (hit) => hit.copy],
   ["Edited", "The same picture, with changes.", (hit) => hit.edited],
   ["Matches", "The same thing, in another picture.", (hit) => hit.match && !hit.copy && !hit.edited],
 ];
