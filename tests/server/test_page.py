@@ -182,7 +182,11 @@ def test_copies_and_edits_stand_apart_and_the_dialog_agrees(visit, writer, scrat
 
 def test_drag_drop_paste_mirror_and_a_bad_file(visit, reader):
     page = visit(reader)
-    assert [drag(page, kind) for kind in ("dragenter", "dragleave", "dragover")] == [True, False, True]
+    assert [drag(page, kind) for kind in ("dragenter", "dragleave", "dragover")] == [
+        True,
+        False,
+        True,
+    ]
     expect(page.locator("#dropping")).to_be_hidden()  # a cancelled drag may end with no event
     drag(page, "drop", files=[("a.jpg", b"plain text")])
     expect(page.locator(".failure")).to_contain_text("Not an image in a supported format")

@@ -11,7 +11,8 @@ import httpx2
 import trustme
 from playwright.sync_api import expect
 
-from tests.server.browsers import expect_matches, pick, program, visiting
+from tests.server.browsers import expect_matches, pick, program
+from tests.server.firefox import firefox
 from tests.server.harness import TOKEN, encoded, eventually, running
 
 MANUAL = Path(__file__).parents[2] / "docs" / "server.md"
@@ -53,35 +54,6 @@ def behind_nginx(folder, upstream):
             nginx.terminate()
 
 
-def do_the_whole_job(page, index):
-    """With `coffee` and its smaller copy in the index."""
-    expect(page.locator("a.card image")).to_have_count(2)
-    pick(page, encoded("coffee", "BMP") + bytes(1 << 20), "a.bmp")  # past nginx's usual limit
-    expect(page.locator("#title")).to_have_text("2 matches")
-    page.locator(".matches .card").first.click()
-    expect(page.locator(".lines[d*=L]")).to_have_count(1)
-    page.evaluate("history.back()")
-    expect(page.locator("dialog")).to_be_hidden()
-    page.click("#to-duplicates")
-    page.select_option("#kind", "copies")
-    page.click("#scan button")
-    expect(page.locator(".group .name")).to_have_text(["coffee", "coffee_small"])
-    page.click("text=Compare")
-    expect(page.locator(".pane image")).to_have_count(2)
-    page.click("#dialog-close")
-    page.click("text=Remove all spares")
-    expect(page.locator(".removed")).to_be_visible()
-    assert index.keys() == ["coffee"]
-    page.click("#undo")
-    expect(page.locator(".removed")).to_have_count(0)
-    cat = {"name": "cat #1.jpg", "mimeType": "image/jpeg", "buffer": encoded("chelsea")}
-    page.set_input_files("#files", cat)
-    expect(page.locator("#adding-status")).to_have_text("Added 1 of 1 file")
-    assert index.keys() == ["cat #1.jpg", "coffee", "coffee_small"]
-    pick(page, cat["buffer"])
-    expect_matches(page, "cat #1.jpg")
-
-
 def test_behind_nginx_with_tls_a_prefix_and_a_token(visit, scratch, key, tmp_path):
     scratch.put_many((name, key(name)) for name in ("coffee", "coffee_small"))
     with (
@@ -93,11 +65,55 @@ def test_behind_nginx_with_tls_a_prefix_and_a_token(visit, scratch, key, tmp_pat
         page = visit(client, ignore_https_errors=True)
         page.fill("#token", TOKEN)
         page.press("#token", "Enter")
-        do_the_whole_job(page, scratch)
+        expect(page.locator("a.card image")).to_have_count(2)
+        pick(page, encoded("coffee", "BMP") + bytes(1 << 20), "a.bmp")  # past nginx's usual limit
+        expect(page.locator("#title")).to_have_text("2 matches")
+        page.locator(".matches .card").first.click()
+        expect(page.locator(".lines[d*=L]")).to_have_count(1)
+        page.evaluate("history.back()")
+        expect(page.locator("dialog")).to_be_hidden()
+        page.click("#to-duplicates")
+        page.select_option("#kind", "copies")
+        page.click("#scan button")
+        expect(page.locator(".group .name")).to_have_text(["coffee", "coffee_small"])
+        page.click("text=Compare")
+        expect(page.locator(".pane image")).to_have_count(2)
+        page.click("#dialog-close")
+        page.click("text=Remove all spares")
+        expect(page.locator(".removed")).to_be_visible()
+        assert scratch.keys() == ["coffee"]
+        page.click("#undo")
+        expect(page.locator(".removed")).to_have_count(0)
+        cat = {"name": "cat #1.jpg", "mimeType": "image/jpeg", "buffer": encoded("chelsea")}
+        page.set_input_files("#files", cat)
+        expect(page.locator("#adding-status")).to_have_text("Added 1 of 1 file")
+        assert scratch.keys() == ["cat #1.jpg", "coffee", "coffee_small"]
+        pick(page, cat["buffer"])
+        expect_matches(page, "cat #1.jpg")
 
 
-def test_in_firefox(driver, writer, scratch, key):
+def test_in_firefox(writer, scratch, key, tmp_path):
     scratch.put_many((name, key(name)) for name in ("coffee", "coffee_small"))
-    firefox = driver.firefox.launch(channel="moz-firefox", executable_path=program("firefox-esr"))
-    with firefox, visiting(firefox) as visit:
-        do_the_whole_job(visit(writer), scratch)
+    with firefox(tmp_path / "profile") as tab:
+        tab.go(str(writer.base_url))
+        tab.find("a.card image")
+        tab.pick("#files", key("chelsea"))
+        tab.find("a.card", "chelsea.jpg")
+        tab.pick("#file", key("coffee"))
+        tab.find("#title", "2 matches")
+        tab.drag(".selector", (-100, -80), (100, 80))
+        tab.find("#whole:not([hidden])")
+        tab.click("#view[aria-busy=false] .matches .card")
+        tab.find("dialog[open] .lines[d*=L]")
+        tab.evaluate("history.back()")
+        tab.find("body:has(dialog:not([open])) #title", "2 matches")
+        tab.click("#to-duplicates")
+        tab.find("#scan")
+        tab.click("#scan button")
+        tab.find(".kept", "coffee")
+        tab.click("button", "Remove all spares")
+        tab.find(".removed", "coffee_small")
+        assert scratch.keys() == ["chelsea.jpg", "coffee"]
+        tab.click("#undo")
+        tab.find(".actions", "Compare")
+        assert (len(scratch), tab.errors) == (3, [])
