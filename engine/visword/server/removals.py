@@ -28,7 +28,8 @@ class Removals:
                 with closing(Removal(self._index.backend)) as removal:
                     yield removal
                 return
-            removal = self._named.pop(name, None) or Removal(self._index.backend)
+            known = name in self._named
+            removal = self._named.pop(name) if known else Removal(self._index.backend)
             self._named[name] = removal
             if len(self._named) > MOST_KEPT:
                 self._named.pop(next(iter(self._named))).close()
