@@ -52,7 +52,7 @@ def marks(index):
 def test_a_files_pictures_go_together(index):
     commit = index.backend.commit
     assert commit(Batch(images=[*book("a", 4), *book("b", 2), image("a#1")])) == Changed()
-    assert commit(Batch(images=book("a", 3, 1))).replaced == 3
+    assert commit(Batch(images=book("a", 3, 1))).replaced == 1  # file
     assert index.keys(prefix="a") == ["a", "a#1", "a#page=2", "a#page=3"]
     index.update("a", {"shelf": 7})
     assert index.keys(where={"shelf": 7}) == ["a", "a#page=2", "a#page=3"]

@@ -191,9 +191,17 @@ def test_killing_a_worker_during_add(cluster, samples, tmp_path, monkeypatch):
 
 def test_an_image_that_kills_workers_is_skipped(cluster, single, monkeypatch):
     class Deadly(Image.Image):
+        """The caller may copy it. It ends the worker that looks at it."""
+
         @property
         def size(self):
-            os._exit(1)
+            return (1, 1) if os.getpid() == caller else os._exit(1)
+
+        def load(self):
+            pass
+
+        def copy(self):
+            return self
 
         def __reduce__(self):
             return Deadly, ()
@@ -201,6 +209,7 @@ def test_an_image_that_kills_workers_is_skipped(cluster, single, monkeypatch):
     def allow(failures, dask_scheduler):
         dask_scheduler.allowed_failures = failures
 
+    caller = os.getpid()
     monkeypatch.setattr(dask_reading, "PATIENCE_SECONDS", 0)
     with connect(cluster.address) as client:
         client.run_on_scheduler(allow, 0)

@@ -44,7 +44,7 @@ def served(tmp_path_factory):
 def test_no_request_causes_a_server_error(served):
     description = schemathesis.openapi.from_url(str(served.base_url.join("/openapi.json")))
     operations = [result.ok() for result in description.get_all_operations()]
-    assert len(operations) == 22
+    assert len(operations) == 23
     for operation in operations:
         modes = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
         given(strategies.one_of(modes))(QUICK(lambda case: check(case)))()
