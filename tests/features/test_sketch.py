@@ -51,7 +51,7 @@ def test_palettes_tell_colours_apart_and_say_nothing_of_grey():
     assert copy > 0.9
     assert unrelated < 0.3
     assert np.isnan(unknown).all()
-    assert not grey.has_colour
+    assert not any(grey.palette)
     assert np.isnan(grey.colour_similarities(others)).all()
 
 

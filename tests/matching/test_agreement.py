@@ -37,6 +37,15 @@ def shirt(colour):
     return scatter_shapes(Image.new("RGB", (500, 500), colour), 70, lambda chance: "white")
 
 
+def labelled(background, seed):
+    """Outside its label, it has features that no other picture shares."""
+    soft = photo(background).convert("RGB").resize((640, 480)).filter(ImageFilter.GaussianBlur(16))
+    grain = np.random.default_rng(seed).normal(0, 18, (120, 160, 1)).repeat(4, 0).repeat(4, 1)
+    face = Image.fromarray((soft + grain).clip(0, 255).astype(np.uint8))
+    face.paste(photo("astronaut").resize((260, 260)), (100, 100))
+    return face
+
+
 def page(seed):
     chance, sheet = random.Random(seed), Image.new("L", (620, 870), 255)
     syllables = ["the", "in", "ta", "ment", "of", "re", "so", "ing"]
@@ -70,6 +79,12 @@ def test_pages_in_one_font_are_told_apart_with_or_without_a_sketch(index):
     for query in snapped(page(1)), index.extract(snapped(page(1))):
         assert matches(index.search(query)) == ["1"]
     assert matches(index.search(snapped(page(7)))) == []
+
+
+def test_a_label_makes_a_match_only_if_the_rest_looks_alike():
+    query = labelled("coffee", 0).rotate(10, Image.BICUBIC)
+    assert visword.compare(query, labelled("coffee", 1)).match
+    assert not visword.compare(query, labelled("rocket", 1)).match
 
 
 def test_glare_and_a_hidden_side_leave_a_match():

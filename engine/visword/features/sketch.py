@@ -64,10 +64,6 @@ class Sketch:
         """The picture's main colours, which need no decoding."""
         return self.data[: sketch_palette.BYTES]
 
-    @property
-    def has_colour(self) -> bool:
-        return any(self.palette)
-
     def colour_similarities(self, others: Sequence[Sketch | None]) -> np.ndarray:
         """How alike the palettes are, from 0 to 1. NaN where either is grey or missing."""
         palettes = [other.palette if other else sketch_palette.GREY for other in others]

@@ -22,6 +22,8 @@ OTHER_TONE = 8  # levels of chroma, or twice as many of luma
 
 # A thing is flat if its best fifth correlates this well, or this share of its inliers is exact.
 FLAT_CORRELATION, FLAT_EXACT_SHARE = 0.88, 0.4
+# But with few exact inliers and the same colours, it is a solid that has one flat side.
+SOLID_EXACT_SHARE, SOLID_PALETTE = 0.3, 0.75
 # The share of the overlap that may contradict rises with the share of inliers that are distinct.
 FLAT_ALLOWANCE = (0.5, 0.68, 0.8), (0.03, 0.12, 0.2)
 SOLID_ALLOWANCE = (0.45, 0.6, 0.75), (0.1, 0.2, 0.6)
@@ -32,7 +34,9 @@ FRAMED_PART, FAINT_TONE, FRAMED_ALLOWANCE = 0.75, 32, 0.11
 MOST_OF_HULL = 0.55  # that may contradict, in any case
 
 SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
-LEAST_LIKENESS = (0.45, 0.75), (1.15, 0.68)  # of detail plus colour, by the distinct share
+LEAST_LIKENESS = (0.45, 0.75), (1.15, 0.75)  # of detail plus colour, by the distinct share
+ALIKE_BEYOND = 0.7  # detail plus colour outside the hull, at which the sketches speak for a match
+MARGIN = 5  # pixels by which the hull is widened for that
 SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours
 
 GLARE_ONE_SIDED = 0.93  # of the differences in luma, net over gross
@@ -54,9 +58,9 @@ class Agreement:
         second: np.ndarray,
         mapping: np.ndarray,
         inliers: np.ndarray,
-        is_coloured: bool,
+        palette_likeness: float | None,
     ) -> None:
-        self._is_coloured = is_coloured  # both are
+        self._palette_likeness = palette_likeness  # None if either is grey
         first, second, self._overlap, self._inliers = _aligned(first, second, mapping, inliers)
         hull = np.zeros(second.shape[:2], np.uint8)
         cv2.fillConvexPoly(hull, cv2.convexHull(self._inliers), 1)
@@ -69,21 +73,27 @@ class Agreement:
 
     @functools.cached_property
     def detail_likeness(self) -> float | None:
+        return self._detail_likeness_in(self._overlap)
+
+    @functools.cached_property
+    def colour_likeness(self) -> float | None:
+        return self._colour_likeness_in(self._overlap)
+
+    def _detail_likeness_in(self, part: np.ndarray) -> float | None:
         """The mean local correlation, where both have texture."""
-        textured = self._overlap & (np.minimum(*self._variances) > TEXTURE)
+        textured = part & (np.minimum(*self._variances) > TEXTURE)
         if np.count_nonzero(textured) < LEAST_PIXELS:
             return None
         return _mean(np.maximum(self._correlation, 0), textured)
 
-    @functools.cached_property
-    def colour_likeness(self) -> float | None:
-        """The correlation of chroma in the overlap, which a cast of the light does not change."""
-        if not self._is_coloured:
+    def _colour_likeness_in(self, part: np.ndarray) -> float | None:
+        """The correlation of chroma, which a cast of the light does not change."""
+        if self._palette_likeness is None:
             return None
-        first, second = (_centred(colours, self._overlap) for colours in self._colours)
+        first, second = (_centred(colours, part) for colours in self._colours)
 
         def covariance(one: np.ndarray, other: np.ndarray) -> float:
-            return sum(cv2.mean(one * other, self._overlap.view(np.uint8))[1:]) + CHROMA_NOISE
+            return sum(cv2.mean(one * other, part.view(np.uint8))[1:]) + CHROMA_NOISE
 
         spread = math.sqrt(covariance(first, first) * covariance(second, second))
         return covariance(first, second) / spread
@@ -95,6 +105,13 @@ class Agreement:
         return self._shares_only_a_part(distinct_share) or self._is_contradicted(
             distinct_share, exact_share
         )
+
+    def is_alike_beyond_inliers(self) -> bool:
+        """As two views of one thing are, and two things with one sticker are not."""
+        margin = np.ones((MARGIN, MARGIN), np.uint8)
+        rest = self._overlap & ~cv2.dilate(self._hull.view(np.uint8), margin).view(bool)
+        detail, colour = self._detail_likeness_in(rest), self._colour_likeness_in(rest)
+        return detail is not None and colour is not None and detail + colour >= ALIKE_BEYOND
 
     def _shares_only_a_part(self, distinct_share: float) -> bool:
         """As two products do that have one brand's banner."""
@@ -124,7 +141,7 @@ class Agreement:
         is_sure = distinct_share >= HIDDEN_DISTINCT_SHARE and exact_share >= HIDDEN_EXACT_SHARE
         if is_sure and contradicted < HIDDEN_ALLOWANCE * overlap and self._is_hidden_at_edge():
             return False
-        if exact_share >= FLAT_EXACT_SHARE or self._best_correlation() >= FLAT_CORRELATION:
+        if self._is_flat(exact_share):
             return True
         if (self.colour_likeness or 0) >= SOLID_COLOUR_LIKENESS:
             return False
@@ -144,9 +161,13 @@ class Agreement:
         related = self._hull & (self._correlation > RELATED) & (self._texture == 1)
         return related if np.count_nonzero(related) >= WINDOW**2 else self._hull
 
-    def _best_correlation(self) -> float:
+    def _is_flat(self, exact_share: float) -> bool:
+        if exact_share >= FLAT_EXACT_SHARE:
+            return True
+        if exact_share < SOLID_EXACT_SHARE and (self._palette_likeness or 0) >= SOLID_PALETTE:
+            return False
         textured = self._correlation[self._hull & (self._texture == 1)]
-        return float(np.percentile(textured, 80)) if len(textured) else 0.0
+        return bool(len(textured) and np.percentile(textured, 80) >= FLAT_CORRELATION)
 
     def _gaps(self) -> np.ndarray:
         """The union of the discs that hold no inlier."""

@@ -32,7 +32,8 @@ from visword.matching.fitting import (
 )
 from visword_storage.compiled import inlined, kernel, routine
 
-MATCH, INLIERS, DISTINCT, EXACT, SPAN, MODEL = range(6)  # columns of a row of evidence
+# Columns of a row of evidence. What is NARROW lacks only span, and sketches may make it a match.
+MATCH, NARROW, INLIERS, DISTINCT, EXACT, SPAN, MODEL = range(7)
 COLUMNS = MODEL + 9
 
 LEAST_SEEDS = 3  # shared words that agree on a mapping, before it is tried
@@ -50,6 +51,7 @@ IDENTICAL = 0.8  # the exact share at which a pattern needs no distinct inliers
 LEAST_SPAN = 0.18  # of either picture, for a match
 STAMP_SPAN, STAMP_INLIERS = 0.42, 90  # the span needed rises to this, at this many exact inliers
 STAMP_EXACT_SHARE = 0.3
+NARROW_SPAN = 0.25  # enough for inliers that are turned, as a stamp's are not
 STAMP_SCALE = 0.25  # the logarithm of the most by which a stamp's size differs between pictures
 SURE_WEIGHT = 0.6  # of a pair whose words are clearly similar
 LEVEL = 0.03  # radians by which level inliers are turned, on average, at most
@@ -135,9 +137,10 @@ def gather_evidence(
                 sure = _beyond_chance(pairs, inliers, exact, is_level, model)
                 own_span = span(pairs[QUERY_X:], sure, own_frames, own_shape)
                 trial[SPAN] = max(own_span, span(pairs[FOUND_X:], sure, frames, shape))
-                trial[MATCH] = _is_beyond_repeats(trial) and _is_beyond_stamp(trial, is_level)
-                if attempt and trial[DISTINCT] < LATER_DISTINCT_SHARE * len(inliers):
-                    trial[MATCH] = False
+                is_leftover = attempt and trial[DISTINCT] < LATER_DISTINCT_SHARE * len(inliers)
+                if _is_beyond_repeats(trial) and not is_leftover:
+                    trial[MATCH] = _is_beyond_stamp(trial, is_level)
+                    trial[NARROW] = not (trial[MATCH] or is_level) and trial[SPAN] >= NARROW_SPAN
 
             if trial[MATCH] or trial[DISTINCT] > evidence[image, DISTINCT]:
                 for column in range(COLUMNS):

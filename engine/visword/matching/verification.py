@@ -18,7 +18,7 @@ from visword_storage.postings.records import Records
 
 # A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
 COPY_MOST_DISTORTION = 0.005
-COPY_LEAST_EXACT_SHARE = 0.75
+COPY_LEAST_EXACT_SHARE = 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,19 +47,22 @@ def verify(
     """A verdict on each stored image, of these full sizes. With no sketch, geometry decides."""
     rows, partners = _gather(probe, images, sizes, vocabulary)
     own = [slice(first, end) for first, end in itertools.pairwise(images.starts.tolist())]
-    verdicts = [
-        _verdict(probe, row, size, images.geometry[features])
-        for row, size, features in zip(rows, sizes, own, strict=True)
-    ]
     if probe.sketch is None or sketches is None:
+        sketches = [None] * len(sizes)
+    verdicts = [
+        _verdict(probe, row, size, images.geometry[features], has_sketches=bool(sketch))
+        for row, size, features, sketch in zip(rows, sizes, own, sketches, strict=True)
+    ]
+    if probe.sketch is None:
         return verdicts
     palettes = probe.sketch.colour_similarities(sketches).tolist()
     for i, (verdict, sketch) in enumerate(zip(verdicts, sketches, strict=True)):
+        if not math.isnan(palettes[i]):
+            verdict = replace(verdict, palette_likeness=palettes[i])
         if verdict.match and sketch:
             inliers = images.geometry[own[i]][partners[own[i]] >= 0]
             verdict = _with_sketches(verdict, rows[i], probe, sketch, sizes[i], inliers)
-        is_known = not math.isnan(palettes[i])
-        verdicts[i] = replace(verdict, palette_likeness=palettes[i]) if is_known else verdict
+        verdicts[i] = verdict
     return verdicts
 
 
@@ -121,9 +124,12 @@ def _gather(
     return rows, partners
 
 
-def _verdict(probe: Probe, row: np.ndarray, size: tuple[int, int], packed: np.ndarray) -> Verdict:
+def _verdict(
+    probe: Probe, row: np.ndarray, size: tuple[int, int], packed: np.ndarray, has_sketches: bool
+) -> Verdict:
     inliers, distinct = int(row[ev.INLIERS]), float(row[ev.DISTINCT])
-    if not row[ev.MATCH] or not abs(np.linalg.det(_model(row))) > 1e-12:
+    may_match = row[ev.MATCH] or (row[ev.NARROW] and has_sketches)
+    if not may_match or not abs(np.linalg.det(_model(row))) > 1e-12:
         return Verdict(inliers, distinct)
     mapping = np.linalg.solve(_to_units(0, 0, *size), _model(row) @ _to_units(*probe.region))
     is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * inliers
@@ -151,10 +157,10 @@ def _with_sketches(
     to_own, to_other = _to_pixels(own, probe.region), _to_pixels(sketch.pixels, (0, 0, *size))
     mapping = to_other @ verdict.mapping @ np.linalg.inv(to_own)
     points = project(to_other, geometry.unpack(inliers, size)[:, :2])
-    is_coloured = probe.sketch.has_colour and sketch.has_colour
-    agreement = Agreement(own, sketch.pixels, mapping, points, is_coloured)
-    if agreement.refutes(verdict.distinct / verdict.inliers, row[ev.EXACT] / verdict.inliers):
-        return Verdict(verdict.inliers, verdict.distinct)
+    agreement = Agreement(own, sketch.pixels, mapping, points, verdict.palette_likeness)
+    shares = verdict.distinct / verdict.inliers, row[ev.EXACT] / verdict.inliers
+    if (row[ev.NARROW] and not agreement.is_alike_beyond_inliers()) or agreement.refutes(*shares):
+        return Verdict(verdict.inliers, verdict.distinct, palette_likeness=verdict.palette_likeness)
     colour, detail = agreement.colour_likeness, agreement.detail_likeness
     return replace(verdict, colour_likeness=colour, detail_likeness=detail)
 

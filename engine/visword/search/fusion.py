@@ -6,6 +6,7 @@ from visword.matching.verification import Verdict
 
 CHANCE_INLIERS = 3  # distinct ones that unrelated images commonly have
 INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
+UNMATCHED_WORTH = 0.25  # of inliers that make no match, which are often chance too
 FEATURES_TO_DOUBLE = 300  # or one for each this many features of the query, if that is more
 USUAL_FEATURES = 1200  # of a picture that shows one thing
 
@@ -13,20 +14,23 @@ USUAL_FEATURES = 1200  # of a picture that shows one thing
 PALETTE = 0.85, 1.5
 COLOUR_IN_PLACE = 0.95, 5.0
 DETAIL_IN_PLACE = 0.95, 5.0
+LEAST_PALETTE_LIKENESS = 0.25  # other light alone can take it lower, so less says no more
 
 
 def fused_score(similarity: float, verdict: Verdict, query_features: int) -> float:
     """Under 1 for a look-alike, and from 1 to 2 for a match. `similarity` is that of the words."""
     unit = max(INLIERS_TO_DOUBLE, query_features / FEATURES_TO_DOUBLE)
-    support = 1 + max(verdict.distinct - CHANCE_INLIERS, 0) / unit
-    strength = similarity * support
+    support = max(verdict.distinct - CHANCE_INLIERS, 0) / unit
     if verdict.match:  # then only what lies inside the outline counts
+        strength = similarity * (1 + support)
         # The words' similarity was divided by the square root of all the picture's features.
         strength *= math.sqrt(max(verdict.features_beside / max(query_features, USUAL_FEATURES), 1))
         strength *= _factor(verdict.colour_likeness, *COLOUR_IN_PLACE)
         strength *= _factor(verdict.detail_likeness, *DETAIL_IN_PLACE)
     else:
-        strength *= _factor(verdict.palette_likeness, *PALETTE)
+        strength = similarity * (1 + UNMATCHED_WORTH * support)
+        if verdict.palette_likeness is not None:
+            strength *= _factor(max(verdict.palette_likeness, LEAST_PALETTE_LIKENESS), *PALETTE)
     return verdict.match + strength / (1 + strength)
 
 
