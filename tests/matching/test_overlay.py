@@ -122,3 +122,16 @@ def test_a_soft_original_is_not_taken_for_an_enlargement_of_its_sharpened_export
 )
 def test_files_with_more_than_their_decoded_pixels_are_known(content, is_richer):
     assert Planes.read(content).traits.is_richer == is_richer
+
+
+def test_a_change_to_a_small_part_of_a_large_picture_is_placed_in_either():
+    dotted, canvas = PHOTO.copy(), Image.new("RGB", (2400, 1800), "grey")
+    dotted.paste("red", (100, 60, 112, 72))
+    canvas.paste(dotted, (1501, 907))
+    large, place = saved(canvas, "PNG"), shift(1501, 907)
+    assert not overlay(saved(dotted, "PNG"), large, place).differs
+    original = saved(PHOTO, "PNG")
+    back = overlay(large, original, np.linalg.inv(ROUGH @ place))
+    for laid, middle in (overlay(original, large, place), (1607, 973)), (back, (106, 66)):
+        ((x, y, width, height),) = laid.changes()
+        assert x < middle[0] < x + width < x + 64 and y < middle[1] < y + height < y + 64
