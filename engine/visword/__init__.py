@@ -47,7 +47,7 @@ if TYPE_CHECKING:
     from visword.vocabulary.vocabulary import Vocabulary
     from visword_storage.catalogue.entries import Entry
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Duplicates": "visword.collection.duplicates.scan",

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import visword
+from tests.photos import photo
 from visword.features.extract import extract_with
 from visword.features.settings import Extraction
 from visword.presets import Settings
@@ -53,6 +54,12 @@ def test_an_old_classifier_scores_as_before_and_when_saved_again(tmp_path):
     for classifier in old, ImageClassifier.load(tmp_path / "again"):
         scores = [classifier.decision_function([picture])[0] for picture in PICTURES[2:4]]
         assert np.array(scores) == pytest.approx(ANSWERS["scores"][2:4], abs=1e-3)
+
+
+def test_a_classifier_of_release_0_2_0_scores_as_it_did():
+    frozen = ImageClassifier.load(FROZEN / "format2.classifier")
+    scores = frozen.decision_function([photo("rocket"), photo("chelsea")])
+    assert scores == pytest.approx([-0.552, -2.001], abs=0.02)
 
 
 def test_new_vocabularies_keep_the_newest_version():
