@@ -16,7 +16,9 @@ from visword_storage.postings.lists import BLOCK, open_list, run
 
 LINE = 64  # bytes that the processor loads at once
 LISTS_AHEAD = 2  # a run is too short for the processor to find its start in time by itself
-POSTINGS_AHEAD = 128
+POSTINGS_AHEAD = 256
+NOTED_AT_ONCE = 8  # near postings, of 64. Most have fewer, so the loop's length can be predicted
+ADDED_AT_ONCE = 8192  # shares of scores. In a loop of their own, their cache misses overlap
 
 
 @intrinsic
@@ -41,6 +43,25 @@ def _near_32(typing: Any, address: Any, signature: Any, limit: Any) -> Any:
     return types.uint64(types.int64, types.uint64, types.int64), build
 
 
+@inlined
+def _note_places(near: np.uint64, first: int, places: np.ndarray, noted: np.uint64) -> np.uint64:
+    """Append `first` plus each set bit's number, and return the count. It may write a few more."""
+    total, one = noted + np.uint64(popcount(near)), np.uint64(1)
+    while True:
+        for _ in range(NOTED_AT_ONCE):
+            places[noted] = first + popcount(~near & (near - one))  # the lowest set bit
+            near &= near - one
+            noted += one
+        if not near:
+            return total
+
+
+@inlined
+def _add_shares(images: np.ndarray, shares: np.ndarray, count: np.uint64, sums: np.ndarray) -> None:
+    for i in range(count):
+        sums[images[i]] += shares[i]
+
+
 @kernel
 def add_signature_scores(
     addresses: np.ndarray,
@@ -53,7 +74,10 @@ def add_signature_scores(
 
     Few postings are near enough to count, so the cost is in reading, and each list is read whole.
     """
-    blocks, walked, limit, one = len(sums), 0, len(selectivity), np.uint64(1)
+    blocks, walked, limit, all_sums = len(sums), 0, len(selectivity), sums.reshape(-1)
+    places, waiting = np.empty(BLOCK + NOTED_AT_ONCE, np.uint32), np.uint64(0)
+    scored = np.empty(BLOCK + ADDED_AT_ONCE, np.uint32)
+    shares = np.empty(BLOCK + ADDED_AT_ONCE, np.float32)
     for i in range(len(addresses)):
         for line in range(8):
             prefetch(addresses[min(i + LISTS_AHEAD, len(addresses) - 1)] + line * LINE)
@@ -64,6 +88,7 @@ def add_signature_scores(
         walked += len(signatures)
         for block in range(blocks):
             start, end = run(ends, 0, block)
+            noted = np.uint64(0)
             for first in range(np.int64(start), np.int64(end), 64):
                 here, near = body + 8 * first, np.uint64(0)
                 count = min(64, int(np.int64(end) - first))
@@ -81,11 +106,16 @@ def add_signature_scores(
                     for at in range(np.uint64(first), np.uint64(first + count)):
                         is_near = popcount(signatures[at] ^ signature) < limit
                         near |= np.uint64(is_near) << (at - np.uint64(first))
-                while near:
-                    lowest = np.uint64(first + popcount(~near & (near - one)))  # set bit
-                    near &= near - one
-                    distance = np.uint64(popcount(signatures[lowest] ^ signature))
-                    sums[block, images[lowest]] += weight * selectivity[distance]
+                noted = _note_places(near, first, places, noted)
+            for n in range(noted):
+                distance = np.uint64(popcount(signatures[places[n]] ^ signature))
+                scored[waiting + n] = block * BLOCK + images[places[n]]
+                shares[waiting + n] = weight * selectivity[distance]
+            waiting += noted
+            if waiting >= ADDED_AT_ONCE:
+                _add_shares(scored, shares, waiting, all_sums)
+                waiting = np.uint64(0)
+    _add_shares(scored, shares, waiting, all_sums)
     return walked
 
 
