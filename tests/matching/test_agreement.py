@@ -8,6 +8,8 @@ from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import visword
 from tests.photos import photo
+from visword.matching.verification import Verdict
+from visword.search.fusion import fused_score
 
 
 def snapped(face):
@@ -111,8 +113,15 @@ def test_having_no_colour_costs_nothing(index):
     index.put_many({"grey": cat.convert("L"), "coloured": cat, "other": photo("coffee")}.items())
     scores = {hit.key: hit.score for hit in index.search(snapped(cat))}
     assert scores["grey"] >= scores["coloured"] - 0.01
-    with_pixels, bare = (index.search(query) for query in (cat, index.extract(cat)))
+    with_pixels, bare = (index.search(query).matches for query in (cat, index.extract(cat)))
     assert all(plain.score >= hit.score for plain, hit in zip(bare, with_pixels, strict=True))
+
+
+def test_a_grey_look_alike_ranks_with_those_of_unrelated_colours():
+    def score(palette):
+        return fused_score(0.01, Verdict(5, 4.0, palette_likeness=palette), 1200)
+
+    assert score(0.05) == score(None) == score(0.3) < score(0.6) < score(0.9) < 1
 
 
 def test_a_pair_has_one_verdict_by_file_by_key_and_with_no_index(index):

@@ -6,15 +6,16 @@ from visword.matching.verification import Verdict
 
 CHANCE_INLIERS = 3  # distinct ones that unrelated images commonly have
 INLIERS_TO_DOUBLE = 4  # beyond chance, each this many add the similarity once more
-UNMATCHED_WORTH = 0.25  # of inliers that make no match, which are often chance too
+UNMATCHED_WORTH = 0.5  # of inliers that make no match, which are often chance too
 FEATURES_TO_DOUBLE = 300  # or one for each this many features of the query, if that is more
 USUAL_FEATURES = 1200  # of a picture that shows one thing
 
-# For each likeness: the value at which it costs nothing, and the weight of falling short of that.
-PALETTE = 0.85, 1.5
+# For each likeness of a match: the value at which it costs nothing, and the weight of falling short of that.
 COLOUR_IN_PLACE = 0.95, 5.0
 DETAIL_IN_PLACE = 0.95, 5.0
-LEAST_PALETTE_LIKENESS = 0.25  # other light alone can take it lower, so less says no more
+# A palette only raises, from a likeness that a quarter of unrelated candidates reach. Were it to
+# lower, as other light does to a true one, every grey picture would rise above those with colour.
+CHANCE_PALETTE_LIKENESS, PALETTE_WEIGHT = 0.4, 3.0
 
 
 def fused_score(similarity: float, verdict: Verdict, query_features: int) -> float:
@@ -29,8 +30,8 @@ def fused_score(similarity: float, verdict: Verdict, query_features: int) -> flo
         strength *= _factor(verdict.detail_likeness, *DETAIL_IN_PLACE)
     else:
         strength = similarity * (1 + UNMATCHED_WORTH * support)
-        if verdict.palette_likeness is not None:
-            strength *= _factor(max(verdict.palette_likeness, LEAST_PALETTE_LIKENESS), *PALETTE)
+        beyond_chance = max((verdict.palette_likeness or 0) - CHANCE_PALETTE_LIKENESS, 0)
+        strength *= math.exp(PALETTE_WEIGHT * beyond_chance)
     return verdict.match + strength / (1 + strength)
 
 
