@@ -125,3 +125,12 @@ def test_a_view_is_found_beside_a_stamp_with_more_inliers():
     query = probe(stamp, thing, scattered(3, 200))
     result = verdict(query, probe(stamp, moved(thing, TILT), scattered(4, 200)))
     assert np.allclose(project(result.mapping, CORNERS), project(TILT, CORNERS), atol=3)
+
+
+def test_inliers_that_only_follow_a_shape_are_no_match():
+    shape, random = scattered(1, 22, (100, 60, 440, 360)), np.random.default_rng(0)
+    alike = shape.copy()
+    alike[:, :2] += random.uniform(-9, 9, (len(shape), 2))
+    assert verdict(probe(shape), probe(moved(shape, TILT))).match
+    loose = verdict(probe(shape), probe(moved(alike, TILT)))
+    assert loose.inliers >= 15 and not loose.match

@@ -34,7 +34,7 @@ FRAMED_PART, FAINT_TONE, FRAMED_ALLOWANCE = 0.75, 32, 0.11
 MOST_OF_HULL = 0.55  # that may contradict, in any case
 
 SMALL_PART = 0.4  # of the overlap. If the inliers' hull is smaller, the rest must look alike:
-LEAST_LIKENESS = (0.45, 0.75), (1.15, 0.75)  # of detail plus colour, by the distinct share
+LEAST_LIKENESS = (0.45, 0.75), (1.15, 0.73)  # of detail plus colour, by the distinct share
 ALIKE_BEYOND = 0.7  # detail plus colour outside the hull, at which the sketches speak for a match
 MARGIN = 5  # pixels by which the hull is widened for that
 SAME_DESIGN = 0.7  # a likeness of detail that is enough in any colours

@@ -1,6 +1,5 @@
 """Verification: whether a stored image shows what the query shows, and where."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +18,9 @@ from visword_storage.postings.records import Records
 # A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
 COPY_MOST_DISTORTION = 0.005
 COPY_LEAST_EXACT_SHARE = 0.6
+# Two things of one kind, such as daisies or shirts, have inliers along their shape, but few are
+# exact. With less than both of these, the pictures' palettes must be alike.
+CLEAR_SUPPORT, CLEAR_EXACT, FAINT_LEAST_PALETTE = 25, 10, 0.7
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +48,22 @@ def verify(
 ) -> list[Verdict]:
     """A verdict on each stored image, of these full sizes. With no sketch, geometry decides."""
     rows, partners = _gather(probe, images, sizes, vocabulary)
-    own = [slice(first, end) for first, end in itertools.pairwise(images.starts.tolist())]
+    palettes = [math.nan] * len(sizes)
     if probe.sketch is None or sketches is None:
         sketches = [None] * len(sizes)
-    verdicts = [
-        _verdict(probe, row, size, images.geometry[features], has_sketches=bool(sketch))
-        for row, size, features, sketch in zip(rows, sizes, own, sketches, strict=True)
-    ]
-    if probe.sketch is None:
-        return verdicts
-    palettes = probe.sketch.colour_similarities(sketches).tolist()
-    for i, (verdict, sketch) in enumerate(zip(verdicts, sketches, strict=True)):
-        if not math.isnan(palettes[i]):
-            verdict = replace(verdict, palette_likeness=palettes[i])
-        if verdict.match and sketch:
-            inliers = images.geometry[own[i]][partners[own[i]] >= 0]
-            verdict = _with_sketches(verdict, rows[i], probe, sketch, sizes[i], inliers)
-        verdicts[i] = verdict
+    else:
+        palettes = probe.sketch.colour_similarities(sketches).tolist()
+    verdicts, starts = [], images.starts.tolist()
+    for i, (row, size, sketch) in enumerate(zip(rows, sizes, sketches, strict=True)):
+        palette = None if math.isnan(palettes[i]) else palettes[i]
+        verdict = Verdict(int(row[ev.INLIERS]), float(row[ev.DISTINCT]), palette_likeness=palette)
+        if _may_match(row, palette):
+            features = slice(starts[i], starts[i + 1])
+            match = _as_match(verdict, row, probe, size, images.geometry[features])
+            inliers = images.geometry[features][partners[features] >= 0]
+            judged = _with_sketches(match, row, probe, sketch, size, inliers) if sketch else match
+            verdict = judged or verdict
+        verdicts.append(verdict)
     return verdicts
 
 
@@ -124,19 +125,28 @@ def _gather(
     return rows, partners
 
 
-def _verdict(
-    probe: Probe, row: np.ndarray, size: tuple[int, int], packed: np.ndarray, has_sketches: bool
+def _may_match(row: np.ndarray, palette_likeness: float | None) -> bool:
+    """By geometry. Where that is narrow or faint, it needs the sketches' colours too."""
+    if not (row[ev.MATCH] or (row[ev.NARROW] and palette_likeness is not None)):
+        return False
+    support = row[ev.DISTINCT] ** 2 / row[ev.INLIERS]
+    is_faint = support < CLEAR_SUPPORT and row[ev.EXACT] < CLEAR_EXACT
+    if is_faint and (palette_likeness or 0) < FAINT_LEAST_PALETTE:
+        return False
+    return bool(abs(np.linalg.det(_model(row))) > 1e-12)
+
+
+def _as_match(
+    verdict: Verdict, row: np.ndarray, probe: Probe, size: tuple[int, int], packed: np.ndarray
 ) -> Verdict:
-    inliers, distinct = int(row[ev.INLIERS]), float(row[ev.DISTINCT])
-    may_match = row[ev.MATCH] or (row[ev.NARROW] and has_sketches)
-    if not may_match or not abs(np.linalg.det(_model(row))) > 1e-12:
-        return Verdict(inliers, distinct)
     mapping = np.linalg.solve(_to_units(0, 0, *size), _model(row) @ _to_units(*probe.region))
-    is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * inliers
+    is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * verdict.inliers
     copy = is_exact and _distortion(probe, mapping, size) <= COPY_MOST_DISTORTION
     in_query = project(np.linalg.inv(mapping), geometry.unpack(packed, size)[:, :2])
     beside = np.count_nonzero(~within(in_query, probe.region))
-    return Verdict(inliers, distinct, True, bool(copy), mapping, int(beside))
+    return replace(
+        verdict, match=True, copy=bool(copy), mapping=mapping, features_beside=int(beside)
+    )
 
 
 def _model(row: np.ndarray) -> np.ndarray:
@@ -150,8 +160,8 @@ def _with_sketches(
     sketch: Sketch,
     size: tuple[int, int],
     inliers: np.ndarray,
-) -> Verdict:
-    """A match by geometry, once the sketches are asked. `inliers` is their packed geometry."""
+) -> Verdict | None:
+    """A match by geometry, or None if the sketches refuse it. `inliers` is packed geometry."""
     assert probe.sketch is not None and verdict.mapping is not None
     own = probe.sketch.pixels[:, ::-1].copy() if probe.mirrored else probe.sketch.pixels
     to_own, to_other = _to_pixels(own, probe.region), _to_pixels(sketch.pixels, (0, 0, *size))
@@ -160,7 +170,7 @@ def _with_sketches(
     agreement = Agreement(own, sketch.pixels, mapping, points, verdict.palette_likeness)
     shares = verdict.distinct / verdict.inliers, row[ev.EXACT] / verdict.inliers
     if (row[ev.NARROW] and not agreement.is_alike_beyond_inliers()) or agreement.refutes(*shares):
-        return Verdict(verdict.inliers, verdict.distinct, palette_likeness=verdict.palette_likeness)
+        return None
     colour, detail = agreement.colour_likeness, agreement.detail_likeness
     return replace(verdict, colour_likeness=colour, detail_likeness=detail)
 

@@ -10,7 +10,7 @@ UNMATCHED_WORTH = 0.5  # of inliers that make no match, which are often chance t
 FEATURES_TO_DOUBLE = 300  # or one for each this many features of the query, if that is more
 USUAL_FEATURES = 1200  # of a picture that shows one thing
 
-# For each likeness of a match: the value at which it costs nothing, and the weight of falling short of that.
+# For each likeness of a match: the value at which it costs nothing, and the weight of a shortfall.
 COLOUR_IN_PLACE = 0.95, 5.0
 DETAIL_IN_PLACE = 0.95, 5.0
 # A palette only raises, from a likeness that a quarter of unrelated candidates reach. Were it to
