@@ -12,7 +12,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import visword
 from tests.photos import photo
-from tests.server.harness import ODD_KEYS, at, encoded, eventually, search
+from tests.server.harness import ODD_KEYS, at, encoded, eventually, running, search
 from visword.search.options import SearchArguments
 from visword.server import scan
 from visword.server.parameters import Search
@@ -219,8 +219,15 @@ def test_a_scan_finds_the_copies(reader, key):
     assert (scanned(reader, "done")["kind"], scanned(reader, "done")["found"]) == ("views", 0)
 
 
-def test_a_scan_keeps_just_ahead_of_its_reader_and_reports_failure(writer, scratch, monkeypatch):
-    release = threading.Event()
+@pytest.fixture
+def own_writer(scratch):
+    """A server of its own, so that no other test meets its made-up scan."""
+    with running(scratch, write=True) as client:
+        yield client
+
+
+def test_a_scan_keeps_just_ahead_of_its_reader_and_reports_failure(own_writer, monkeypatch):
+    writer, release = own_writer, threading.Event()
 
     def groups(scan):
         release.wait()

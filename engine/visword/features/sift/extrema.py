@@ -65,7 +65,7 @@ def _scan(
     Differences are never stored whole: `rows[layer, y % 3]` holds the last three rows of each.
     `marks` and `eight_marks` are the same memory, as bytes and as words.
     """
-    width, count = gaussians.shape[2], 0
+    width, count = gaussians.shape[2], np.int64(0)
     for newest in range(top - 1, end + 1):
         slot = newest % 3
         for layer in range(LAYERS - 1):
@@ -81,7 +81,7 @@ def _scan(
                     for x in range(8 * word, 8 * word + 8):
                         if marks[x] and count < len(table):
                             count += _refine(rows, octave, layer, y, x, table, count)
-    return count
+    return int(count)
 
 
 @routine
