@@ -79,14 +79,14 @@ def adding(photos: list[str], baseline: Path) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--distractors", type=Path, help="a file that lists unrelated images")
+    parser.add_argument("--distractors", type=Path, nargs="+", default=[], help="real photos")
     parser.add_argument("--baseline", type=Path, help="only time `add`, beside this checkout")
     given = parser.parse_args()
     mixed = datasets.mixed(given.data)
     if given.baseline:
         shuffled = np.random.default_rng(0).permutation(mixed.images).tolist()
         return adding(shuffled[:TIMED_PHOTOS], given.baseline)
-    distractors = given.distractors.read_text().splitlines() if given.distractors else []
+    distractors = datasets.images_in(*given.distractors)
     report(given.work / f"learned-{len(distractors)}.db", mixed, distractors)
 
 
