@@ -129,6 +129,8 @@ def pack(postings: Postings, blocks: int, address: int) -> None:
             continue
         ends = carray(pointer(address), (2, blocks), np.uint32)
         ends[0, blocks - 1] = end - start
+        for count in postings.counts[start:end]:
+            ends[1, blocks - 1] += count > 1
         _, signatures, images, repeats = open_list(address, blocks)
         at, repeated = start, 0
         for block in range(blocks):
