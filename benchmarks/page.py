@@ -52,8 +52,8 @@ def seconds(page: Page, action: Callable[[], object]) -> float:
     page.evaluate("() => document.querySelector('#view .card').classList.add('old')")
     started = time.perf_counter()
     action()
-    page.wait_for_function(
-        "() => !document.querySelector('.old') && document.querySelector('#view .card image')"
+    page.wait_for_function(  # a boolean, since a handle to an element would keep its page alive
+        "() => !document.querySelector('.old') && !!document.querySelector('#view .card image')"
     )
     return time.perf_counter() - started
 
@@ -99,7 +99,7 @@ def main() -> None:
             page.set_default_timeout(600_000)
             page.goto(f"http://127.0.0.1:{port}/#groups=0")
             page.click("text=Start the scan")
-            page.wait_for_selector("#spares")
+            page.locator("#spares").wait_for()
             print(page.text_content("#status"))
             leaf(page, "groups", min(PAGES, asked.groups // 20))
             for what, control, state in [
@@ -108,7 +108,7 @@ def main() -> None:
             ]:
                 started = time.perf_counter()
                 page.click(control)
-                page.wait_for_selector(".removed", state=state)
+                page.locator(".removed").first.wait_for(state=state)
                 print(f"{what} all spares: {time.perf_counter() - started:.1f} s", flush=True)
 
             add_entries(index, asked.pictures)
