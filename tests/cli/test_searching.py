@@ -42,8 +42,8 @@ def test_the_table_gives_verdicts_and_whole_keys(cli, indexed, query, photos):
     header, *rows = cli("search", indexed, query, "-k", 5).out.splitlines()
     assert header.split()[:4] == ["#", "verdict", "score", "inliers"]
     assert rows[0].split()[1] == "match"
-    assert any(str(photos / "motorcycle_left.jpg") in row for row in rows[:4])
-    assert any('"sku": "007"' in row for row in rows[:4])
+    assert '"sku": "007"' in rows[0]
+    assert str(photos / "motorcycle_left.jpg") in rows[3]  # only it has a sketch to differ in
     assert "no match" in rows[4]
     assert "verdict" not in cli("search", indexed, query, "--no-verify").out
 

@@ -142,7 +142,7 @@ def test_bad_model_files_are_refused(trained, tmp_path):
     good, bad = tmp_path / "good", tmp_path / "bad.npz"
     trained("pyramid").save(good)
     arrays = dict(np.load(good, allow_pickle=False))
-    newer = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 99})
+    newer = json.dumps(json.loads(arrays["header"].tobytes()) | {"version": 3})
     for changes, message in [
         ({"header": np.frombuffer(newer.encode(), np.uint8)}, "newer visword"),
         ({"indices": arrays["indices"] + 10_000}, "damaged"),

@@ -60,9 +60,11 @@ def verify(
         if _may_match(row, palette):
             features = slice(starts[i], starts[i + 1])
             match = _as_match(verdict, row, probe, size, images.geometry[features])
-            inliers = images.geometry[features][partners[features] >= 0]
-            judged = _with_sketches(match, row, probe, sketch, size, inliers) if sketch else match
-            verdict = judged or verdict
+            if sketch:
+                inliers = images.geometry[features][partners[features] >= 0]
+                verdict = _with_sketches(match, row, probe, sketch, size, inliers) or verdict
+            else:
+                verdict = match
         verdicts.append(verdict)
     return verdicts
 

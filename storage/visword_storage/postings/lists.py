@@ -110,13 +110,20 @@ def invert(
             out.signatures[at] = signatures[term]
 
 
+@inlined
+def _count_repeats(postings: Postings, start: int, end: int) -> int:
+    repeats = 0
+    for at in range(np.uint64(start), np.uint64(end)):
+        repeats += postings.counts[at] > 1
+    return repeats
+
+
 @kernel
 def measure(postings: Postings, blocks: int, sizes: np.ndarray) -> None:
     """The bytes that each list will take; 0 for an empty one."""
     for i in range(len(sizes)):
-        start, end, repeats = postings.starts[i], postings.starts[i + 1], 0
-        for at in range(np.uint64(start), np.uint64(end)):
-            repeats += postings.counts[at] > 1
+        start, end = postings.starts[i], postings.starts[i + 1]
+        repeats = _count_repeats(postings, start, end)
         sizes[i] = list_bytes(blocks, end - start, repeats) if end > start else 0
 
 
@@ -129,8 +136,7 @@ def pack(postings: Postings, blocks: int, address: int) -> None:
             continue
         ends = carray(pointer(address), (2, blocks), np.uint32)
         ends[0, blocks - 1] = end - start
-        for count in postings.counts[start:end]:
-            ends[1, blocks - 1] += count > 1
+        ends[1, blocks - 1] = _count_repeats(postings, start, end)
         _, signatures, images, repeats = open_list(address, blocks)
         at, repeated = start, 0
         for block in range(blocks):
