@@ -134,3 +134,13 @@ def test_inliers_that_only_follow_a_shape_are_no_match():
     assert verdict(probe(shape), probe(moved(shape, TILT))).match
     loose = verdict(probe(shape), probe(moved(alike, TILT)))
     assert loose.inliers >= 15 and not loose.match
+
+
+def test_a_resized_copy_may_have_many_loose_inliers():
+    """As a page of text has, whose letters pair with others nearby."""
+    page, random = scattered(1, 400), np.random.default_rng(0)
+    smaller = moved(page, HALF)
+    turns = random.uniform(0, 2 * np.pi, 180)
+    smaller[:180, :2] += 3 * np.c_[np.cos(turns), np.sin(turns)]
+    result = verdict(probe(page), probe(smaller))
+    assert result.inliers > 350 and result.copy

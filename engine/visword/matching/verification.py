@@ -15,9 +15,9 @@ from visword.vocabulary import geometry
 from visword.vocabulary.vocabulary import Vocabulary
 from visword_storage.postings.records import Records
 
-# A copy's mapping only scales, turns and shifts, and its inliers fit exactly.
-COPY_MOST_DISTORTION = 0.005
-COPY_LEAST_EXACT_SHARE = 0.6
+# A copy's mapping only scales, turns and shifts. The distortion that it may have rises with the
+# share of its inliers that fit exactly, which repeated letters and compression lower.
+COPY_DISTORTION = (0.45, 0.65), (0.0, 0.005)
 # Two things of one kind, such as daisies or shirts, have inliers along their shape, but few are
 # exact. With less than both of these, the pictures' palettes must be alike.
 CLEAR_SUPPORT, CLEAR_EXACT, FAINT_LEAST_PALETTE = 25, 10, 0.7
@@ -142,8 +142,8 @@ def _as_match(
     verdict: Verdict, row: np.ndarray, probe: Probe, size: tuple[int, int], packed: np.ndarray
 ) -> Verdict:
     mapping = np.linalg.solve(_to_units(0, 0, *size), _model(row) @ _to_units(*probe.region))
-    is_exact = row[ev.EXACT] >= COPY_LEAST_EXACT_SHARE * verdict.inliers
-    copy = is_exact and _distortion(probe, mapping, size) <= COPY_MOST_DISTORTION
+    allowed = np.interp(row[ev.EXACT] / verdict.inliers, *COPY_DISTORTION)
+    copy = allowed > 0 and _distortion(probe, mapping, size) <= allowed
     in_query = project(np.linalg.inv(mapping), geometry.unpack(packed, size)[:, :2])
     beside = np.count_nonzero(~within(in_query, probe.region))
     return replace(
