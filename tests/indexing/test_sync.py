@@ -116,6 +116,19 @@ def test_a_label_does_not_pass_to_a_copy_of_a_picture_that_moved(any_index, albu
     assert 1 not in labels(any_index).values() and 2 in labels(any_index).values()
 
 
+@pytest.mark.parametrize(("moved", "deleted"), [("1", "0"), ("0", "1")])
+def test_a_new_picture_takes_no_label_from_a_copy_that_made_way(any_index, album, moved, deleted):
+    any_index.add(twin := shutil.copy2(album / "1.png", album / "0.png"))
+    any_index.update(twin, {"n": 0})
+    (album / f"{deleted}.png").unlink()
+    (album / f"{moved}.png").rename(album / "aside.png")
+    draw(album / f"{moved}.png", 100)
+    any_index.sync(album)
+    found = labels(any_index)
+    assert found[moved] is None
+    assert {found["aside"], *(old.metadata["n"] for old in any_index.dropped())} == {0, 1}
+
+
 def test_a_retagged_file_keeps_its_label_from_the_backup_beside_it(any_index, album):
     (album / "1.png").rename(album / "backup.png_original")
     draw(album / "1.png", 3, "a title")

@@ -76,6 +76,7 @@ class Matching:
         self.owners: dict[str, list[Claim]] = {}  # by source; each file's, if it has any
         self.digests: dict[str, str | None] = {}  # by source; of files that a claim might own
         self.loose = list(claims)  # those with no file
+        self._seen_elsewhere: set[Claim] = set()  # their pictures are at other paths now
         self._files, self._evidence = files, evidence
         self._find_digests()
         self._match_in_place()
@@ -182,7 +183,9 @@ class Matching:
         moved = {self.digests.get(source) for source, claim in arrived if claim.home != source}
         moved.discard(None)
         free = {source for source in self._free() if self.digests.get(source) not in moved}
-        edited = (claim for claim in self.loose if not claim.dropped and claim.home in free)
+        # Of two old copies of one that has moved, likewise. The other is not taken for edited.
+        unseen = (claim for claim in self.loose if claim not in self._seen_elsewhere)
+        edited = (claim for claim in unseen if not claim.dropped and claim.home in free)
         self._give({claim: claim.home for claim in edited})
 
     def _match_by(self, wanted: Mapping[Claim, str | None], free: Mapping[str, str | None]) -> None:
@@ -195,6 +198,7 @@ class Matching:
         )
         found: dict[Claim, str] = {}
         for mark, rivals in claims.items():
+            self._seen_elsewhere.update(rivals)
             by_file = _grouped(((claim.home, bool(claim.dropped)), claim) for claim in rivals)
             by_rank = _grouped((min(c.rank for c in group), group) for group in by_file.values())
             for rank in sorted(by_rank):
