@@ -9,7 +9,7 @@ from visword.backend.protocol import Backend, Job, unwatched
 from visword.presets import Settings
 from visword.progress import Advance
 from visword_storage.batch import Batch, Changed
-from visword_storage.errors import replaced
+from visword_storage.errors import IndexFileError, replaced
 from visword_storage.file.backup import backup
 from visword_storage.lookups import Lookup
 from visword_storage.postings.budget import Budget
@@ -62,7 +62,12 @@ class FileBackend(Backend):
 
     def successor(self) -> FileBackend:
         path, database = self.path.resolve(), self.store.database  # it may be a link now
-        return FileBackend(path, database.readonly, self.store.budget, database.timeout)
+        try:
+            return FileBackend(path, database.readonly, self.store.budget, database.timeout)
+        except IndexFileError:
+            if not path.exists():  # it has gone in its turn, which is then what to report
+                database.require_in_place()
+            raise
 
     def backup(self, target: Path) -> None:
         backup(self.store.database, target)

@@ -143,10 +143,9 @@ class Database:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except DBAPIError as error:
-            raise files.explained(error.orig or error, self.path) from error
-        except (sqlite3.Error, UnicodeDecodeError) as error:  # SQLite may quote damaged bytes
-            raise files.explained(error, self.path) from error
+        except (DBAPIError, sqlite3.Error, UnicodeDecodeError) as error:  # it may quote damage
+            self.require_in_place()  # a file that has just gone only looks unusable
+            raise files.explained(getattr(error, "orig", None) or error, self.path) from error
 
     def _require_open(self) -> None:
         if self._closed:

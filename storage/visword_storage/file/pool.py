@@ -17,6 +17,7 @@ from visword_storage.errors import (
     IndexBusyError,
     IndexChangedError,
     IndexDamagedError,
+    IndexFileError,
     ViswordError,
     replaced,
 )
@@ -58,7 +59,10 @@ class Pool:
         self.path = path
         self.shares_log = files.is_writable(path) and not files.network_file_system(path)
         self._patience = max(timeout, LEAST_BUSY_SECONDS)
-        status = path.stat()
+        try:
+            status = path.stat()
+        except OSError as error:
+            raise IndexFileError(f"cannot open {path}: {error.strerror}") from error
         self._file = status.st_dev, status.st_ino
         self._modified, self._history = _modified(status), log.history_without_log(path)
         self._overwritten = False

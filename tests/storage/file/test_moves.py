@@ -1,5 +1,6 @@
 """The file is moved, replaced or restored, while it is open or after a crash."""
 
+import itertools
 import os
 import shutil
 import sqlite3
@@ -16,6 +17,8 @@ import pytest
 import visword
 from tests import invented
 from visword import Index, IndexDamagedError, IndexFileError
+from visword_storage.errors import IndexChangedError
+from visword_storage.file import files
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 QUERY = invented.numbered(1)
@@ -101,6 +104,26 @@ def test_a_commit_is_refused_if_its_file_goes_meanwhile(toy_index, tmp_path):
         toy_index.path.unlink()
     toy_index.close()
     assert names(tmp_path) == []
+
+
+@pytest.mark.parametrize(
+    ("step", "earlier"), [("identify", 0), ("is_writable", 0), *(("connect", n) for n in range(4))]
+)
+def test_a_new_file_that_goes_while_it_is_opened_is_reported_as_gone(
+    step, earlier, closed_index, tmp_path, monkeypatch
+):
+    original, calls = getattr(files, step), itertools.count()
+
+    def too_late(path, *arguments):
+        if next(calls) == earlier:
+            path.unlink()
+        return original(path, *arguments)
+
+    with visword.Index.open(closed_index) as index:
+        os.replace(shutil.copy(closed_index, tmp_path / "next.db"), closed_index)
+        monkeypatch.setattr(files, step, too_late)
+        with pytest.raises(IndexChangedError, match="moved or deleted"):
+            index.reopen()
 
 
 def test_a_moved_file_can_be_used_while_its_old_name_is_open(toy_index, tmp_path):
