@@ -187,6 +187,19 @@ def sync_until_crash(index, root, commits):
         index.sync(root)
 
 
+@pytest.mark.parametrize("commits", range(1, 9))
+def test_an_edited_file_behind_a_new_link_keeps_its_label(any_index, tmp_path, commits):
+    any_index.add(path := draw(tmp_path / "photos" / "1.png", 1))
+    any_index.update(path, {"label": 1})
+    draw(path, 2, "edited")
+    path.parent.symlink_to(path.parent.rename(tmp_path / "disk"))
+    sync_until_crash(any_index, path.parent, commits)
+    any_index.sync(path.parent)
+    assert [(e.key, e.metadata) for e in any_index.entries()] == [
+        (str(path.resolve()), {"label": 1})
+    ]
+
+
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_no_label_is_lost_or_on_the_wrong_picture(any_index, tmp_path, seed):
     index, rng = any_index, random.Random(f"{seed} {type(any_index).__name__}")

@@ -65,7 +65,7 @@ class _Planner:
         evidence: Evidence,
     ) -> None:
         self.plan = Plan()
-        self._survey = survey
+        self._survey, self._evidence = survey, evidence
         self._live = {entry.key: entry for entry in entries}
         self._later: dict[tuple[str, str | None], list[Dropped]] = defaultdict(list)
         waiting = self._still_waiting(dropped)
@@ -187,8 +187,20 @@ class _Planner:
         if not same:
             self.plan.read.append(file)
             self.plan.changes.append(Change("replaced", file.key, file.source))
+            is_behind_a_link = claim.home == file.source and entry.key != file.key
+            if claim.labelled and is_behind_a_link:
+                self._keep_until_read(entry, file)
         elif not moved:
             self.plan.unchanged[file.key] = file
+
+    def _keep_until_read(self, entry: Entry, file: ImageFile) -> None:
+        """Shards drop an entry to change its key, and its old content would not find this file."""
+        (digest,) = self._evidence.digests([file])
+        if digest:
+            move = Move(file.key, file.source, file.bytes, file.mtime)
+            kept = move(Dropped.of(entry, digest=digest))
+            self.plan.remember.append(kept)
+            self.plan.restore.append(kept)
 
     def _restore(self, old: Dropped, file: ImageFile) -> None:
         self.plan.restore += self._follow(old, file)
